@@ -109,7 +109,7 @@ class Optimizer(Component):
 
     @property
     def may_stop_early(self) -> bool:
-        return any(stage.stops_early for stage in self.stages())
+        return self.stops_early or any(stage.may_stop_early for stage in self.stages()[1:])
 
 
 class Evaluator(ABC):

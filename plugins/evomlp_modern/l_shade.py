@@ -28,8 +28,8 @@ class LSHADE(evomlp.Optimizer):
     """The first population is 18 times the dimension, or this if smaller."""
     p_best: float = Field(0.11, gt=0, le=1)
     """The top share that guides are drawn from."""
-    archive_rate: float = Field(1.4, ge=0)
-    memories: int = Field(5, ge=1, le=1000)
+    archive_rate: float = Field(2.6, ge=0)
+    memories: int = Field(6, ge=1, le=1000)
 
     def run(self, search: evomlp.Search) -> None:
         rng, first_size = search.rng, min(18 * search.dimension, self.max_population)

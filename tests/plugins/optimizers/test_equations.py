@@ -155,3 +155,15 @@ def test_a_method_of_ranks_ignores_the_size_of_a_penalty(name):
         return evomlp.minimize(loss, [-5] * 5, 5, optimizer=name, evaluations=2000).loss
 
     assert lowest(1e3) == lowest(1e20) < 0.01
+
+
+def test_l_shade_has_its_papers_archive_and_memories():
+    assert (l_shade.LSHADE().archive_rate, l_shade.LSHADE().memories) == (2.6, 6)
+
+
+@pytest.mark.parametrize(("name", "spent"), [("bp", 60_000), ("bp[epochs=350]", 1050)])
+def test_bp_spends_the_budget_unless_it_is_given_epochs(name, spent):
+    """On this slope every step helps, so the rate would grow past the largest float."""
+    steps = iter(range(10**6))
+    result = evomlp.minimize(np.sum, [-1] * 2, 1, name, 60_000, gradient=lambda x: (-next(steps), a([1.0, 0.0])))
+    assert (result.evaluations, result.not_numbers) == (spent, 0)

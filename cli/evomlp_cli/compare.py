@@ -91,10 +91,13 @@ def _entries(data: list[str], context: typer.Context, implied: dict[str, int]) -
         return Path(name).is_file() or ("[" not in name and bool(Path(name).suffix or Path(name).parent.name))
 
     table = options.given(context, TableFile)
-    if table and not any(map(is_file, data)):
+    has_files = any(map(is_file, data))
+    if not has_files and (misplaced := [option for option in table if option != "positive"]):
         raise InputError(
-            f"--{next(iter(table)).replace('_', '-')} is for a file, and none of these is one: {', '.join(data)}"
+            f"--{misplaced[0].replace('_', '-')} is for a file, and none of these is one: {', '.join(data)}"
         )
+    if not has_files and table:
+        return [{"name": name, **table} for name in data]
     options_of_files, stems = table | implied, [Path(name).stem for name in data]
     return [
         {"path": name, **options_of_files} | ({"label": name} if stems.count(stem) > 1 else {})

@@ -28,7 +28,7 @@ Missing = Annotated[list[str] | None, _reading("A further text that means empty;
 
 Target = Annotated[str | None, _column("The column to predict: a name, a position, or -1 for the last.")]
 Task = Annotated[str | None, _column("classification or regression.", "TASK")]
-Positive = Annotated[str | None, _column("The class that F1 is about.", "CLASS")]
+Positive = Annotated[str | None, _column("The class that F1 and AUC are about.", "CLASS")]
 Group = Annotated[str | None, _column("Keep rows that share this on one side of every split.")]
 GroupPattern = Annotated[str | None, _column("The part of that column that names the group.", "REGEX")]
 Time = Annotated[str | None, _column("Test only on rows that are later in this column.")]

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Annotated, Literal, Self
 
 import numpy as np
@@ -11,7 +12,7 @@ from pydantic import AfterValidator, Field
 
 from evomlp.components import Options
 from evomlp.data import Array, Column, Samples, Table, Targets, Task, task_of
-from evomlp.errors import InputError
+from evomlp.errors import InputError, suggest
 
 MAX_INPUTS_PER_CATEGORY = 64
 MAX_ENCODED_CELLS = 1_000_000_000
@@ -50,6 +51,18 @@ def fold(text: str) -> str:
     if whole := re.fullmatch(r"(-?\d+)[.,]0{0,2}", text):
         return whole[1]
     return text.removesuffix(".") or text
+
+
+def with_positive_class(target: Column, positive: str) -> Column:
+    """The target with the named class second, which makes it the one that F1 and AUC are about."""
+    if len(target.levels) != 2:
+        raise InputError(f"a positive class needs a target with two classes, and this has {len(target.levels)}")
+    matches = [level for level in target.levels if fold(level) == fold(positive)]
+    if not matches:
+        raise InputError(f"the target has no class {positive!r}. {suggest(positive, target.levels)}")
+    if (positive if positive in matches else matches[0]) == target.levels[1]:
+        return target
+    return replace(target, values=1 - target.values, levels=target.levels[::-1])
 
 
 class NumberCode(Options):

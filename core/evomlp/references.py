@@ -36,7 +36,12 @@ def build(kind: type[C], reference: object, folder: Path, default_name: str | No
     if isinstance(reference, kind):
         return reference
     options = as_options(reference)
-    name = options.pop("name", default_name)
+    definition = definition_of(kind, options.pop("name", default_name), folder)
+    return definition.model_validate(options, context={"folder": folder})
+
+
+def definition_of(kind: type[C], name: object, folder: Path) -> type[C]:
+    """The class that a registered name or "file.py:Class" stands for. A class stands for itself."""
     if name is None:
         raise InputError('"name" is required')
     definition = name
@@ -46,7 +51,7 @@ def build(kind: type[C], reference: object, folder: Path, default_name: str | No
         raise InputError(f"{name!r:.80} is not a name or a subclass of evomlp.{kind.__name__}")
     if inspect.isabstract(definition):
         raise InputError(f"{definition.__name__} does not define {', '.join(sorted(definition.__abstractmethods__))}")
-    return definition.model_validate(options, context={"folder": folder})
+    return definition
 
 
 def as_options(reference: object) -> dict[str, Any]:

@@ -27,7 +27,7 @@ def spec_schema(include: Callable[[Entry], bool] = lambda entry: True) -> Schema
         "OptimizerEntry": (Optimizer, {"label": _TEXT, "sweep": sweep}, None),
         "Model": (Model, {}, "mlp"),
         "Fitness": (Fitness, {}, None),
-        "Dataset": (Dataset, {"label": _TEXT} | settings, "table"),
+        "Dataset": (Dataset, {"label": _TEXT, "positive": {"type": ["string", "integer", "null"]}} | settings, "table"),
     }
     for title, (kind, extra_keys, default_name) in kinds.items():
         table = {name: entry for name, entry in installed().tables[kind].items() if include(entry)}
@@ -38,7 +38,7 @@ def spec_schema(include: Callable[[Entry], bool] = lambda entry: True) -> Schema
             options.pop("additionalProperties")
             definitions[f"{kind.__name__}.{name}"] = options
             is_named = {"properties": {"name": {"const": name}}, "required": [] if name == default_name else ["name"]}
-            keys = {"enum": ["name", *options["properties"], *extra_keys]}
+            keys = {"enum": ["name", *(options["properties"] | extra_keys)]}
             cases.append({"if": is_named, "then": {"$ref": f"#/$defs/{kind.__name__}.{name}", "propertyNames": keys}})
         names = _TEXT | {"examples": sorted(table)}
         as_object = {"type": "object", "properties": {"name": names} | extra_keys, "allOf": cases}

@@ -5,6 +5,7 @@ import json
 import math
 from collections import Counter
 from collections.abc import Sequence, Sized
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -25,7 +26,7 @@ from pydantic import (
 
 from evomlp.components import Dataset, Optimizer, Options
 from evomlp.data import Table
-from evomlp.encoding import Fill, Interval, Scaling
+from evomlp.encoding import Fill, Interval, Scaling, with_positive_class
 from evomlp.errors import InputError, explain, suggest
 from evomlp.references import (
     MAX_NESTING,
@@ -33,6 +34,7 @@ from evomlp.references import (
     ModelRef,
     as_options,
     build,
+    definition_of,
     describe,
     folder_of,
     short_name,
@@ -121,6 +123,14 @@ class DatasetEntry(Options):
     dataset: Dataset
     label: str | None
     overrides: Settings
+    positive: str | None = None
+    """The class that F1 and AUC are about, for a data set that has no such option of its own."""
+
+    def load(self) -> Table:
+        table = self.dataset.load()
+        if self.positive is None:
+            return table
+        return replace(table, target=with_positive_class(table.target, self.positive))
 
     @property
     def default_label(self) -> str:
@@ -148,21 +158,26 @@ def _read_dataset(given: Any, info: ValidationInfo) -> DatasetEntry:
         options |= {"name": GivenTable, "table": table, "label": options.get("label", table.target.name)}
     label = _label(options)
     overrides = {key: options.pop(key) for key in [*Settings.model_fields, "iterations"] if key in options}
+    name = options.pop("name", "table" if "path" in options else None)
+    definition = definition_of(Dataset, name, folder_of(info))
+    positive = None if "positive" in definition.model_fields else options.pop("positive", None)
     try:
-        dataset = build(Dataset, options, folder_of(info), "table" if "path" in options else None)
+        dataset = definition.model_validate(options, context=info.context)
     except ValidationError as error:
         # The key may be a misspelt setting rather than a misspelt option of the data set.
         for key in options:
             if f"unknown key {key!r}" in str(error) and (hint := suggest(key, Settings.model_fields)).startswith("Did"):
                 raise ValueError(f"unknown key {key!r}. {hint}") from None
         raise
-    return DatasetEntry(
-        dataset=dataset, label=label, overrides=Settings.model_validate(overrides, context=info.context)
-    )
+    settings = Settings.model_validate(overrides, context=info.context)
+    positive = None if positive is None else str(positive)
+    return DatasetEntry(dataset=dataset, label=label, overrides=settings, positive=positive)
 
 
 def _write_dataset(entry: DatasetEntry, info: SerializationInfo) -> dict[str, Any]:
     overrides = entry.overrides.model_dump(mode="json", exclude_unset=True)
+    if entry.positive is not None:
+        overrides["positive"] = entry.positive
     return describe(entry.dataset, defaults=not info.exclude_unset) | _labelled(entry.label) | overrides
 
 

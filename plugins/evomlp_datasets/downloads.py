@@ -76,6 +76,8 @@ class _Published(evomlp.Dataset):
     credit: ClassVar[str]
     target: ClassVar[int]
     classes: ClassVar[dict[str, str]]
+    positive: ClassVar[str]
+    """The class that F1 and AUC are about: the disease, where there is one."""
     has_header: ClassVar[bool] = False
     first_is_id: ClassVar[bool] = False
 
@@ -92,7 +94,7 @@ class _Published(evomlp.Dataset):
         ]
         target = Column.of_labels(names[self.target], [self.classes[cell] for cell in cells[self.target]])
         test_rows = np.arange(len(parts[0]), cells.shape[1]) if len(parts) > 1 else None
-        return Table(columns, with_positive(target), self.groups(cells), test_rows, credit=self.credit)
+        return Table(columns, with_positive(target, self.positive), self.groups(cells), test_rows, credit=self.credit)
 
     def groups(self, cells: evomlp.Array) -> evomlp.Array | None:
         return None
@@ -110,6 +112,7 @@ class Parkinsons(_Published):
     )
     credit = "Little, M. (2007). Parkinsons. UCI Machine Learning Repository. doi:10.24432/C59C74. CC BY 4.0."
     target, classes, has_header, first_is_id = 17, {"0": "healthy", "1": "Parkinson's"}, True, True
+    positive = "Parkinson's"
 
     def groups(self, cells: evomlp.Array) -> evomlp.Array:
         return np.unique([name.rpartition("_")[0] for name in cells[0]], return_inverse=True)[1]
@@ -130,6 +133,7 @@ class Ionosphere(_Published):
         "doi:10.24432/C5W01B. CC BY 4.0."
     )
     target, classes = 34, {"g": "good", "b": "bad"}
+    positive = "bad"
 
 
 class Hepatitis(_Published):
@@ -144,6 +148,7 @@ class Hepatitis(_Published):
     )
     credit = "Gong, G. (donor). Hepatitis. UCI Machine Learning Repository. doi:10.24432/C5Q59J. CC BY 4.0."
     target, classes = 0, {"1": "die", "2": "live"}
+    positive = "die"
 
 
 class Vertebral(_Published):
@@ -161,6 +166,7 @@ class Vertebral(_Published):
         "doi:10.24432/C5K89B. CC BY 4.0."
     )
     target, classes = 6, {"AB": "abnormal", "NO": "normal"}
+    positive = "abnormal"
 
 
 class Water(_Published):
@@ -175,6 +181,7 @@ class Water(_Published):
     )
     credit = "Kadiwal, A. Water Quality, version 3. Kaggle. CC0."
     target, classes, has_header = 9, {"0": "not potable", "1": "potable"}, True
+    positive = "potable"
 
 
 class BreastCancer(_Published):
@@ -192,6 +199,7 @@ class BreastCancer(_Published):
         "doi:10.24432/C5HP4Z. CC BY 4.0."
     )
     target, classes, first_is_id = 10, {"2": "benign", "4": "malignant"}, True
+    positive = "malignant"
 
 
 class Heart(_Published):
@@ -212,3 +220,4 @@ class Heart(_Published):
         "doi:10.24432/C5P304. CC BY 4.0."
     )
     target, classes = 0, {"0": "normal", "1": "abnormal"}
+    positive = "abnormal"

@@ -7,9 +7,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from evomlp import Column, InputError
-from evomlp.encoding import fold
-from evomlp.errors import suggest
+from evomlp import Column
+from evomlp.encoding import fold, with_positive_class
 
 # "None" and "-" can be real labels, so they are empty only among numbers.
 EMPTY_LABELS = frozenset(
@@ -64,21 +63,17 @@ def respelt(column: Column, known: Collection[str]) -> Column:
 
 def with_positive(target: Column, positive: str | None = None) -> Column:
     """Put the positive class second: the rarer of two, or 1, true or yes where neither is rare."""
+    if positive is not None:
+        return with_positive_class(target, positive)
     keys = [fold(level) for level in target.levels]
-    if positive is not None and fold(positive) not in keys:
-        raise InputError(f"the target has no class {positive!r}. {suggest(positive, target.levels)}")
     if len(keys) != 2:
-        if positive is not None:
-            raise InputError(f"a positive class needs a target with two classes, and this has {len(keys)}")
         return target
     share_of_first = float(np.mean(target.values == 0))
-    if positive is not None:
-        first_is_positive = fold(positive) == keys[0]
-    elif _RARE_SHARE <= share_of_first <= 1 - _RARE_SHARE and _MEANS_YES & set(keys):
+    if _RARE_SHARE <= share_of_first <= 1 - _RARE_SHARE and _MEANS_YES & set(keys):
         first_is_positive = keys[1] not in _MEANS_YES
     else:
         first_is_positive = share_of_first < 0.5
-    return replace(target, values=1 - target.values, levels=target.levels[::-1]) if first_is_positive else target
+    return with_positive_class(target, target.levels[0]) if first_is_positive else target
 
 
 def _natural(key: str) -> tuple[int, int, str]:

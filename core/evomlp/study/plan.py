@@ -62,7 +62,7 @@ def make_plan(spec: Spec) -> Plan:
     datasets, cells, read_code = [], [], fingerprint.as_on_disk()
     for place, (entry, label) in enumerate(zip(spec.datasets, spec.dataset_labels, strict=True)):
         with _blamed_on(f"datasets[{place}] ({label})"):
-            table, settings = entry.dataset.load(), spec.settings_for(entry)
+            table, settings = entry.load(), spec.settings_for(entry)
             optimizers = [_inherit(each.optimizer, settings.population) for each in spec.optimizers]
             problem = _problem(spec.seed, settings, table, optimizers)
             parts = prepare(problem, table, 0)

@@ -29,13 +29,13 @@ def test_generated_data():
 @pytest.mark.parametrize(
     ("name", "columns", "counts", "empty"),
     [
-        ("parkinsons", 22, [147, 48], 0),
+        ("parkinsons", 22, [48, 147], 0),
         ("ionosphere", 34, [225, 126], 0),
         ("hepatitis", 19, [123, 32], 167),
-        ("vertebral", 6, [210, 100], 0),
+        ("vertebral", 6, [100, 210], 0),
         ("water", 9, [1998, 1278], 1434),
         ("breast-cancer", 9, [458, 241], 16),
-        ("heart", 22, [212, 55], 0),
+        ("heart", 22, [55, 212], 0),
     ],
 )
 def test_the_papers_data(papers_data, name, columns, counts, empty):
@@ -44,6 +44,21 @@ def test_the_papers_data(papers_data, name, columns, counts, empty):
     assert sum(column.missing.sum() for column in table.columns) == empty
     assert name != "parkinsons" or len(set(table.groups)) == 32
     check_dataset(name)
+
+
+@pytest.mark.parametrize(
+    ("name", "disease"),
+    [
+        ("parkinsons", "Parkinson's"),
+        ("vertebral", "abnormal"),
+        ("heart", "abnormal"),
+        ("hepatitis", "die"),
+        ("breast-cancer", "malignant"),
+        ("wdbc", "malignant"),
+    ],
+)
+def test_the_disease_is_the_positive_class(papers_data, name, disease):
+    assert resolve(Dataset, name).load().target.levels[1] == disease
 
 
 @pytest.fixture

@@ -4,6 +4,7 @@ import hashlib
 import io
 import os
 import tempfile
+import time
 import zipfile
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,6 +18,7 @@ from evomlp.files import replacing
 from evomlp_datasets.labels import with_positive
 
 _UCI = "https://archive.ics.uci.edu/ml/machine-learning-databases"
+_SECONDS_BEFORE_RETRIES = (0.5, 2.0)
 
 
 @dataclass(frozen=True)
@@ -31,42 +33,60 @@ class RemoteFile:
 
         cache = Path(os.environ.get("EVOMLP_CACHE") or pooch.os_cache("evomlp"))
         if (folder := os.environ.get("EVOMLP_DATA")) and (path := Path(folder, self.name)).is_file():
-            return self._checked(path.read_bytes(), str(path))
+            content = path.read_bytes()
+            if not self._matches(content):
+                raise InputError(
+                    f"{path} is not the published {self.name}; it {self._difference(content)}. "
+                    f"The original is at {self.url}"
+                )
+            return content.decode()
         if (cached := cache / self.name).is_file() and self._matches(content := cached.read_bytes()):
             return content.decode()
         content = self._download(cached)
-        text = self._checked(content, f"The download from {self.url}")
         cache.mkdir(parents=True, exist_ok=True)
         with replacing(cached) as draft:
             draft.write_bytes(content)
-        return text
+        return content.decode()
 
     def _download(self, cached: Path) -> bytes:
+        """A busy server often answers with an error, or with a page that says so, and is well a moment later."""
+        for pause in (0, *_SECONDS_BEFORE_RETRIES):
+            time.sleep(pause)
+            try:
+                content = self._fetch()
+            except (OSError, KeyError, zipfile.BadZipFile) as error:
+                response = getattr(error, "response", None)
+                cause = type(error).__name__ if response is None else f"the server answered {response.status_code}"
+                continue
+            if self._matches(content):
+                return content
+            cause = f"what arrived {self._difference(content)}"
+        state = "is damaged in the cache and " if cached.exists() else ""
+        raise InputError(
+            f"{self.name} {state}could not be downloaded ({cause}). Get it from {self.url} "
+            f"and put it in {cached.parent}, or in a folder that EVOMLP_DATA names."
+        )
+
+    def _fetch(self) -> bytes:
         import pooch
 
-        try:
-            with tempfile.TemporaryFile() as stream:
-                pooch.HTTPDownloader(timeout=30)(self.url, stream, None)
-                stream.seek(0)
-                content = stream.read()
-            return zipfile.ZipFile(io.BytesIO(content)).read(self.name) if content.startswith(b"PK") else content
-        except (OSError, KeyError, zipfile.BadZipFile) as error:
-            state = "is damaged in the cache and " if cached.exists() else ""
-            raise InputError(
-                f"{self.name} {state}could not be downloaded ({type(error).__name__}). Get it from {self.url} "
-                f"and put it in {cached.parent}, or in a folder that EVOMLP_DATA names."
-            ) from error
+        with tempfile.TemporaryFile() as stream:
+            pooch.HTTPDownloader(timeout=30)(self.url, stream, None)
+            stream.seek(0)
+            content = stream.read()
+        return zipfile.ZipFile(io.BytesIO(content)).read(self.name) if content.startswith(b"PK") else content
 
     def _matches(self, content: bytes) -> bool:
         return hashlib.sha256(content).hexdigest() == self.sha256
 
-    def _checked(self, content: bytes, source: str) -> str:
-        if not self._matches(content):
-            raise InputError(
-                f"{source} is not the published {self.name}: its sha256 is not {self.sha256}. "
-                f"Changed line ends are enough for that. The original is at {self.url}"
-            )
-        return content.decode()
+    def _difference(self, content: bytes) -> str:
+        """How content that fails the checksum differs from the published file, as far as can be told."""
+        if content.lstrip().startswith(b"<"):
+            return "is a web page, such as an error or a proxy's login, and not the data"
+        plain = content.replace(b"\r\n", b"\n")
+        if self._matches(plain) or self._matches(plain.replace(b"\n", b"\r\n")):
+            return "has had its line ends changed"
+        return f"has other content: its sha256 is not {self.sha256}"
 
 
 class _Published(evomlp.Dataset):

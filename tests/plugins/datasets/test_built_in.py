@@ -61,6 +61,18 @@ def test_the_disease_is_the_positive_class(papers_data, name, disease):
     assert resolve(Dataset, name).load().target.levels[1] == disease
 
 
+class Handler(http.server.SimpleHTTPRequestHandler):
+    """Before it serves a file, it answers with a web page under each status in `mishaps`."""
+
+    mishaps = []
+
+    def do_GET(self):
+        if self.mishaps:
+            self.send_error(self.mishaps.pop(0))
+        else:
+            super().do_GET()
+
+
 @pytest.fixture
 def remote(tmp_path, monkeypatch):
     """A RemoteFile on a loopback server that serves the folder `served`."""
@@ -68,7 +80,9 @@ def remote(tmp_path, monkeypatch):
     monkeypatch.setenv("EVOMLP_CACHE", str(tmp_path / "cache"))
     monkeypatch.setenv("EVOMLP_DATA", str(tmp_path / "own"))
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path / "served")
+    monkeypatch.setattr("evomlp_datasets.downloads._SECONDS_BEFORE_RETRIES", (0, 0))
+    monkeypatch.setattr(Handler, "mishaps", [])
+    handler = functools.partial(Handler, directory=tmp_path / "served")
     with http.server.HTTPServer(("127.0.0.1", 0), handler) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield RemoteFile("a.data", hashlib.sha256(CONTENT).hexdigest(), f"http://127.0.0.1:{server.server_port}/file")
@@ -95,6 +109,15 @@ def test_a_failed_download_names_the_file_its_address_and_its_place(remote, tmp_
     with pytest.raises(InputError, match="sha256"):
         remote.read()
     assert not Path("cache/a.data").exists()
+
+
+@pytest.mark.parametrize(("status", "cause"), [(502, "the server answered 502"), (200, "is a web page")])
+def test_a_download_is_retried_and_then_fails_with_its_true_cause(remote, status, cause):
+    Path("served/file").write_bytes(CONTENT)
+    Handler.mishaps += [status] * 4
+    with pytest.raises(InputError, match=cause) as error:
+        remote.read()
+    assert "line ends" not in str(error.value) and remote.read() == CONTENT.decode()
 
 
 def test_the_users_folder_comes_first_and_is_checked(remote):

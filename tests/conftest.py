@@ -1,4 +1,6 @@
 import os
+import socket
+import subprocess
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -51,3 +53,50 @@ def cli(capsys, monkeypatch):
         return found
 
     return run
+
+
+@pytest.fixture
+def no_figures(monkeypatch):
+    """Drawing takes most of a small report's time."""
+    monkeypatch.setattr("evomlp_report.render._draw", lambda *_: {"png": b"", "pdf": b""})
+
+
+@dataclass
+class Cluster:
+    """A real Dask scheduler on this machine. Its workers have a folder of their own, and nothing restarts them."""
+
+    address: str
+    folder: Path
+    processes: list
+
+    def start(self, *command):
+        quiet = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+        arguments = [sys.executable, "-m", *command, *quiet]
+        self.processes.append(subprocess.Popen(arguments, cwd=self.folder, stderr=subprocess.DEVNULL))
+        return self.processes[-1]
+
+    def add_worker(self):
+        return self.start("distributed.cli.dask_worker", self.address, "--nthreads", "1", "--no-nanny")
+
+    def with_workers(self, count):
+        from distributed import Client
+
+        workers = [self.add_worker() for _ in range(count)]
+        with Client(self.address, timeout=60) as client:
+            client.wait_for_workers(count)
+        return workers
+
+
+@pytest.fixture
+def cluster(tmp_path):
+    pytest.importorskip("distributed")
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    found = Cluster(f"tcp://127.0.0.1:{port}", tmp_path / "elsewhere", [])
+    found.folder.mkdir()
+    found.start("distributed.cli.dask_scheduler", "--port", str(port))
+    yield found
+    for process in found.processes:
+        process.kill()
+        process.wait()

@@ -59,6 +59,14 @@ def run_here(spec, out="study", **options):
         return evomlp.run_study(spec, out, executor=executor, **options)
 
 
+def computed(spec, out="study", run=run_here, **options):
+    """How many runs were not found in the store."""
+    counts = []
+    results = run(spec, out, progress=lambda *now: counts.append(now), **options)
+    assert not results.failures
+    return counts[0][2] - counts[0][0]
+
+
 def timeless(results):
     """Everything that a study found, by run."""
     found = {}

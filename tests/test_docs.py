@@ -30,7 +30,7 @@ SMALL = {
 )
 def test_the_examples_run(page, cli, monkeypatch):
     shutil.copytree(ROOT / "docs/examples", ".", dirs_exist_ok=True)
-    monkeypatch.setattr("evomlp_report.render._draw", lambda *_: "")
+    monkeypatch.setattr("evomlp_report.render._draw", lambda *_: {"png": b""})
     monkeypatch.setattr(audit, "QUICK", {"runs": 1, "evaluations": 100})
     for language, text in BLOCK.findall(page.read_text("utf-8")):
         if language == "json":

@@ -1,7 +1,9 @@
 """The `evomlp` command. Commands import their work late, so that --help answers at once."""
 
 import io
+import os
 import sys
+from contextlib import AbstractContextManager, nullcontext
 from typing import Annotated
 
 import typer
@@ -62,12 +64,26 @@ def _comes_of_ctrl_c(error: BaseException | None) -> bool:
     return error is not None and (isinstance(error, KeyboardInterrupt) or _comes_of_ctrl_c(error.__cause__))
 
 
+def _keeping_json_alone() -> AbstractContextManager[None]:
+    if "--json" not in sys.argv or "--help" in sys.argv:
+        return nullcontext()
+    from evomlp_cli.terminal import json_alone
+
+    return json_alone()
+
+
 def main() -> None:
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:  # It was closed when Python started. In this order, each gets its own number.
+            descriptor = os.open(os.devnull, os.O_RDWR)
+            os.set_inheritable(descriptor, True)
+            setattr(sys, name, os.fdopen(descriptor, mode))
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     try:
-        app(prog_name="evomlp")
+        with _keeping_json_alone():
+            app(prog_name="evomlp")
     except Exception as error:
         if _comes_of_ctrl_c(error):
             sys.exit(130)

@@ -14,9 +14,9 @@ def command(
 ) -> None:
     """Print a study's results and rebuild its report, without training."""
     from evomlp import load_results
-    from evomlp.study.folder import RUNS_FILE
     from evomlp_cli import studies
 
     results = load_results(folder)
-    results.write_csv(folder / RUNS_FILE)
-    studies.present(results, json)
+    is_all_written = studies.present(results, json)
+    if results.damaged or not is_all_written:
+        raise typer.Exit(1)

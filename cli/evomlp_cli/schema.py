@@ -16,4 +16,5 @@ def command(
     schemas = {"spec": spec_schema, "model": Manifest.model_json_schema}
     if kind not in schemas:
         raise InputError(f"there is no schema {kind!r}. {suggest(kind, schemas)}")
-    terminal.say_json(schemas[kind]())  # type: ignore[operator]
+    with terminal.json_alone():
+        terminal.say_json(schemas[kind]())  # type: ignore[operator]

@@ -9,10 +9,11 @@ import typer
 from evomlp import Results
 from evomlp.references import as_options, resolve
 from evomlp.spec import Settings, Spec
-from evomlp.study.folder import RUNS_FILE, default_folder
+from evomlp.study.database import StoreError
+from evomlp.study.folder import REPORT_FILE, RUNS_FILE, default_folder
 from evomlp.study.plan import Plan, make_plan
-from evomlp.study.running import estimate, run_plan
-from evomlp.study.store import StoreError
+from evomlp.study.products import Products
+from evomlp.study.running import Workers, estimate, run_plan
 from evomlp_cli import terminal
 from evomlp_papers import require_paper
 from evomlp_report.document import Table, counted
@@ -42,8 +43,6 @@ def conduct(spec: Spec, options: dict[str, Any], spec_file: Path | None = None) 
         return
     shape = f"{counted(len(spec.optimizers), 'optimizer')} on {counted(len(spec.datasets), 'data set')}"
     terminal.note(f"{shape}, {counted(spec.runs, 'run')} each, in {folder}")
-    if options["scheduler"]:
-        terminal.note(f"The runs start as soon as a worker has joined {options['scheduler']}.")
     counts: list[int] = []
     try:
         with terminal.progress("runs") as update:
@@ -54,10 +53,9 @@ def conduct(spec: Spec, options: dict[str, Any], spec_file: Path | None = None) 
                 counts[:] = [ended - failed]
                 update(ended, failed, size)
 
-            results = run_plan(
-                plan, folder, spec_file, jobs=options["jobs"], scheduler=options["scheduler"], progress=progress
-            )
-        present(results, options["json"])
+            workers = Workers(options["jobs"], scheduler=options["scheduler"])
+            results = run_plan(plan, folder, spec_file, workers, progress)
+        is_all_written = present(results, options["json"])
     except KeyboardInterrupt:
         stored = f" {counts[0]:,} of {plan.size:,} runs are stored." if counts else ""
         terminal.note(f"Interrupted.{stored} Run the same command again to resume.")
@@ -72,14 +70,17 @@ def conduct(spec: Spec, options: dict[str, Any], spec_file: Path | None = None) 
         raise typer.Exit(1) from None
     if results.failures:
         terminal.note("Run the same command again to retry the failed runs.")
+    if results.failures or not is_all_written:
         raise typer.Exit(1)
 
 
-def present(results: Results, as_json: bool) -> None:
+def present(results: Results, as_json: bool) -> bool:
+    """Prints the results and writes the files. Tells whether all of those could be written."""
     from evomlp_report import answer, tables
     from evomlp_report.analysis import Analysis
 
-    analysis = Analysis(results)
+    analysis, products = Analysis(results), Products(results.folder)
+    table = products.write_in_place(RUNS_FILE, results.to_csv())
     if not as_json:
         if results.pending:
             terminal.say(
@@ -94,6 +95,7 @@ def present(results: Results, as_json: bool) -> None:
             terminal.say(f"\n{line}")
 
     from evomlp_papers.reproduction import reproduction
+    from evomlp_report.render import NotAllWritten
     from evomlp_report.report import write_report
 
     paper = reproduction(results)
@@ -101,12 +103,20 @@ def present(results: Results, as_json: bool) -> None:
         terminal.say("\nThe paper's claims", "bold")
         terminal.say_indented(f"{claim.support.capitalize()}: {claim.text}. {claim.finding}" for claim in paper.claims)
         terminal.say(paper.summary)
-    report = write_report(analysis, paper.sections, paper.citation) if paper else write_report(analysis)
+    unwritten, report = list(products.unwritten), results.folder / REPORT_FILE
+    try:
+        write_report(analysis, paper.sections if paper else (), paper.citation if paper else "")
+    except NotAllWritten as error:
+        unwritten += error.paths
     if as_json:
         claims = {"claims": [asdict(claim) for claim in paper.claims]} if paper else {}
-        terminal.say_json(_as_json(analysis) | claims | {"report": str(report)})
+        terminal.say_json(_as_json(analysis) | claims | {"report": None if report in unwritten else str(report)})
     else:
-        terminal.say(f"\nReport: {report}\nEach run: {results.folder / RUNS_FILE}")
+        terminal.say()
+        for title, path in (("Report", report), ("Each run", table)):
+            if path not in unwritten:
+                terminal.say(f"{title}: {path}")
+    return not unwritten
 
 
 def _as_json(analysis: "Analysis") -> dict[str, Any]:

@@ -9,8 +9,9 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, redirect_stdout
 from datetime import timedelta
+from typing import IO, TextIO
 
 import rich.box
 import rich.progress
@@ -20,19 +21,24 @@ from rich.console import Console
 from rich.text import Text
 
 from evomlp import InputError, SearchError
-from evomlp.errors import explain
+from evomlp.errors import as_valid_text, explain
 from evomlp.registry import installed
-from evomlp.study.store import StoreError
+from evomlp.study.database import StoreError
 from evomlp_report.document import Cell, Number, Table
 
 _SECONDS_BETWEEN_LINES = 10
 _STYLES = {"first": "bold", "second": "underline", None: ""}
+_json_streams: list[TextIO] = []
 
 
 class _Console(Console):
     def on_broken_pipe(self) -> None:
         """A reader that has seen enough, such as `head`, must not stop the files from being written."""
-        os.dup2(os.open(os.devnull, os.O_WRONLY), self.file.fileno())
+        _discard_from_now_on(self.file)
+
+
+def _discard_from_now_on(stream: IO[str]) -> None:
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def _console(stderr: bool) -> Console:
@@ -43,7 +49,8 @@ def _console(stderr: bool) -> Console:
 
 def _text(text: str, style: str = "") -> Text:
     """Users' text may hold markup or escape codes, and is shown as it is."""
-    return Text(re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", lambda match: f"\\x{ord(match[0]):02x}", text), style)
+    shown = re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", lambda match: f"\\x{ord(match[0]):02x}", as_valid_text(text))
+    return Text(shown, style)
 
 
 def say(text: str = "", style: str = "") -> None:
@@ -63,6 +70,24 @@ def say_indented(lines: Iterable[str], *, stderr: bool = False) -> None:
     _print_trimmed(grid, stderr)
 
 
+@contextmanager
+def json_alone() -> Iterator[None]:
+    """Whatever is printed in the block, by a plugin or by a program that it starts, goes to standard error.
+
+    Only `say_json` still reaches standard output.
+    """
+    with ExitStack() as undo:
+        results = sys.stdout
+        if results is sys.__stdout__:
+            results = undo.enter_context(os.fdopen(os.dup(1), "w"))
+            undo.callback(os.dup2, results.fileno(), 1)
+            os.dup2(2, 1)
+        _json_streams.append(results)
+        undo.callback(_json_streams.pop)
+        with redirect_stdout(sys.stderr):
+            yield
+
+
 def say_json(result: object) -> None:
     def finite(value: object) -> object:
         if isinstance(value, dict):
@@ -71,7 +96,11 @@ def say_json(result: object) -> None:
             return [finite(item) for item in value]
         return None if isinstance(value, float) and not math.isfinite(value) else value
 
-    print(json.dumps(finite(result), indent=2))
+    stream = _json_streams[-1] if _json_streams else sys.stdout
+    try:
+        print(json.dumps(finite(result), indent=2), file=stream, flush=True)
+    except BrokenPipeError:
+        _discard_from_now_on(stream)
 
 
 def show(table: Table) -> None:

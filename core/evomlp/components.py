@@ -1,11 +1,8 @@
 """The four kinds of component. Each is a frozen pydantic model whose fields are its options."""
 
-import contextlib
 import importlib
-import sys
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from pydantic import BaseModel, ConfigDict, model_validator
@@ -16,9 +13,6 @@ from evomlp.errors import InputError, suggest
 
 if TYPE_CHECKING:
     from evomlp.search import Search
-
-SOURCES_AS_IMPORTED: dict[str, str] = {}
-"""By file, the text that defined a component in this process; the file may have been edited since."""
 
 
 class Options(BaseModel):
@@ -47,13 +41,6 @@ class Component(Options):
 
     libraries: ClassVar[tuple[str, ...]] = ()
     """Modules that it imports late. They are loaded before a run's clock starts, and their versions key the run."""
-
-    @classmethod
-    def __pydantic_init_subclass__(cls, **_: Any) -> None:
-        file = getattr(sys.modules.get(cls.__module__), "__file__", None) or ""
-        if file.endswith(".py"):
-            with contextlib.suppress(OSError):  # A script's file need not exist on a worker.
-                SOURCES_AS_IMPORTED[file] = Path(file).read_text("utf-8", "replace")
 
     def __setattr__(self, name: str, value: object) -> None:
         if not name.startswith("_"):

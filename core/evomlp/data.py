@@ -121,6 +121,9 @@ class Targets:
     scale: float = 1.0
     offset: float = 0.0
 
+    def __post_init__(self) -> None:
+        _make_read_only(self, "values", "labels")
+
     def __len__(self) -> int:
         return len(self.values)
 
@@ -153,6 +156,9 @@ class Samples:
     inputs: Array
     targets: Targets
 
+    def __post_init__(self) -> None:
+        _make_read_only(self, "inputs")
+
     def __len__(self) -> int:
         return len(self.inputs)
 
@@ -162,3 +168,11 @@ class Samples:
     def astype(self, dtype: DTypeLike) -> "Samples":
         targets = replace(self.targets, values=self.targets.values.astype(dtype, copy=False))
         return Samples(self.inputs.astype(dtype, copy=False), targets)
+
+
+def _make_read_only(owner: object, *names: str) -> None:
+    """Runs share these arrays, so a plugin that changed one in place would change the runs after it."""
+    for name in names:
+        view = np.asarray(getattr(owner, name)).view()
+        view.flags.writeable = False
+        object.__setattr__(owner, name, view)

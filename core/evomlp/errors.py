@@ -60,3 +60,8 @@ def cause_of(error: BaseException) -> str:
         if frame.f_globals.get("__name__", "").partition(".")[0] not in libraries
     ]
     return f"{type(error).__name__}: {' '.join(str(error).split())[:500]}{places[-1] if places else ''}"
+
+
+def as_valid_text(text: str) -> str:
+    """Bytes that were not UTF-8, as in a file's name or an error's text, are spelt as escapes."""
+    return text.encode(errors="backslashreplace").decode()

@@ -3,6 +3,7 @@
 import os
 import pickle
 import signal
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -15,7 +16,7 @@ from loky import ProcessPoolExecutor, cpu_count
 from loky.backend.context import LokyContext
 from threadpoolctl import threadpool_limits
 
-from evomlp import scripts
+from evomlp import scripts, streams
 
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
@@ -27,6 +28,7 @@ def cores(jobs: int | None = None) -> int:
 
 
 def start_pool(workers: int) -> Executor:
+    streams.fill_closed_descriptors()
     # By name it would be joblib's copy once scikit-learn is loaded, and each worker would import that too.
     pool = ProcessPoolExecutor(
         workers, context=LokyContext(), initializer=_follow, initargs=(os.getpid(),), env=_ONE_THREAD
@@ -77,4 +79,5 @@ def _follow(parent: int) -> None:
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     os.dup2(2, 1)  # What a plugin prints must not mix with the results.
+    sys.stdout = sys.stderr = streams.forgiving_stderr()
     threading.Thread(target=exit_with_parent, args=(psutil.Process(parent),), daemon=True).start()

@@ -12,7 +12,7 @@ from typing import Any
 
 import pluggy
 
-from evomlp import hookspecs
+from evomlp import hookspecs, reads
 from evomlp.components import Component, Dataset, Fitness, Model, Optimizer
 from evomlp.errors import InputError, suggest
 
@@ -42,7 +42,8 @@ class Registry:
         for point in sorted(points, key=lambda point: (_source(point)[0] != "evomlp", _source(point), point.name)):
             distribution, version = _source(point)
             try:
-                provided = _read_tables(point.load())
+                with reads.observing([point.module.partition(".")[0]]):
+                    provided = _read_tables(point.load())
             except (Exception, SystemExit) as error:
                 problems.append(f"{distribution} ({point.value}) was not loaded: {type(error).__name__}: {error}")
                 continue
@@ -74,6 +75,12 @@ class Registry:
 @cache
 def installed() -> Registry:
     return Registry(entry_points(group="evomlp"))
+
+
+def forget_outdated_code() -> None:
+    """Lets a process that lives long, such as a notebook or a Dask worker, see edits to the user's files."""
+    if reads.forget_outdated():
+        installed.cache_clear()
 
 
 def _source(point: EntryPoint) -> tuple[str, str]:

@@ -1,10 +1,10 @@
 """Classes and functions named as `path/to/file.py:Name`, and how they reach a worker."""
 
-import hashlib
 import inspect
 import io
 import linecache
 import sys
+import threading
 import tokenize
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,7 +13,10 @@ from typing import Any
 
 import cloudpickle
 
+from evomlp import fingerprint, reads
 from evomlp.errors import InputError, cause_of, suggest
+
+_one_at_a_time = threading.RLock()  # Or one thread of a worker could get the half-run module of another.
 
 
 @dataclass(frozen=True)
@@ -31,9 +34,11 @@ class Script:
         return members[name]
 
     def _module(self) -> ModuleType:
-        name = "evomlp_script_" + hashlib.sha256(f"{self.path}\0{self.source}".encode()).hexdigest()[:16]
-        if name in sys.modules:
-            return sys.modules[name]
+        name = fingerprint.SCRIPT_PREFIX + fingerprint.digest([self.path, self.source])
+        with _one_at_a_time, reads.observing([name]):
+            return sys.modules.get(name) or self._execute(name)
+
+    def _execute(self, name: str) -> ModuleType:
         module = sys.modules[name] = ModuleType(name)
         vars(module).update(__file__=self.path, __script__=self)
         # Tracebacks and option docstrings read the source, which a remote worker has no file for.

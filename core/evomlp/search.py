@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from evomlp import draws
+from evomlp import draws, schedules
 from evomlp.components import Optimizer
 from evomlp.data import Array
 from evomlp.errors import EndedEarly, InputError, SearchError
@@ -27,6 +27,10 @@ class BudgetSpent(BaseException):
 class Result:
     """`curve` has two rows: numbers of evaluations, and the best loss after each. `clipped` counts stray points,
     and `not_numbers` those among them that held NaN.
+
+    `shared_start` tells whether the first batch held the first point of `Search.sample`, and `start_range` is that
+    batch's least and greatest coordinate. `cut_schedule` is the iteration reached and the number planned, if the
+    optimizer counts its own iterations and the budget ended well before the last.
     """
 
     best: Array
@@ -35,6 +39,9 @@ class Result:
     curve: Array
     clipped: int
     not_numbers: int
+    shared_start: bool
+    start_range: tuple[float, float]
+    cut_schedule: tuple[int, int] | None
 
 
 class Search:
@@ -74,6 +81,9 @@ class Search:
         self._sample_from_best = False
         self._checkpoints = checkpoints(self._end)
         self._curve: list[float] = []
+        self._first_sample: Array | None = None
+        self._shared_start, self._start_range = False, (np.nan, np.nan)
+        self._cut_schedule: tuple[int, int] | None = None
 
     @property
     def best(self) -> Array:
@@ -81,6 +91,12 @@ class Search:
         if self._best is None:
             raise SearchError("search.best was read before any point was evaluated")
         return self._best
+
+    @property
+    def start(self) -> tuple[Array, Array]:
+        """The lower and upper ends of the range that `sample` draws from, with one number for each dimension."""
+        low, high = (self.amend(np.broadcast_to(end, self.dimension)) for end in self._start)
+        return low, high
 
     @property
     def budget(self) -> int:
@@ -97,6 +113,8 @@ class Search:
         points = self.amend(self._starts.uniform(*self._start, size=(count, self.dimension)))
         if self._sample_from_best and count:
             points[0], self._sample_from_best = self.best, False
+        if self._first_sample is None and count:
+            self._first_sample = points[0].copy()
         return points
 
     def amend(self, points: ArrayLike, out: Array | None = None) -> Array:
@@ -181,12 +199,14 @@ class Search:
         curve = self._curve + [self.best_loss] * (len(self._checkpoints) - len(self._curve))
         best = self.best.astype(np.float64)
         curve_rows = np.array([self._checkpoints, curve])
-        return Result(best, self.best_loss, self._spent, curve_rows, self._clipped, self._not_numbers)
+        conduct = self._clipped, self._not_numbers, self._shared_start, self._start_range, self._cut_schedule
+        return Result(best, self.best_loss, self._spent, curve_rows, *conduct)
 
     def _drive(self, optimizer: Optimizer) -> None:
         try:
             optimizer.run(self)
-        except BudgetSpent:
+        except BudgetSpent as spent:
+            self._cut_schedule = self._cut_schedule or schedules.cut_short(spent.__traceback__)
             return
         if self._spent < self._end and not optimizer.may_stop_early:
             raise EndedEarly(
@@ -218,6 +238,9 @@ class Search:
     def _record(self, batch: Array, losses: Array, cost: int) -> None:
         before, self._spent = self._spent, self._spent + cost
         self._empty_batches = self._refusals = 0
+        if not before:
+            self._shared_start = self._first_sample is not None and bool((batch == self._first_sample).all(1).any())
+            self._start_range = float(batch.min()), float(batch.max())
         for checkpoint in self._checkpoints[len(self._curve) :]:
             if checkpoint > self._spent:
                 break

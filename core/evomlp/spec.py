@@ -27,7 +27,8 @@ from pydantic import (
 from evomlp.components import Dataset, Optimizer, Options
 from evomlp.data import Table
 from evomlp.encoding import Fill, Interval, Scaling, with_positive_class
-from evomlp.errors import InputError, explain, suggest
+from evomlp.errors import InputError, as_valid_text, explain, suggest
+from evomlp.privacy import with_fewest_folders
 from evomlp.references import (
     MAX_NESTING,
     FitnessRef,
@@ -40,6 +41,7 @@ from evomlp.references import (
     short_name,
     spell,
 )
+from evomlp.registry import forget_outdated_code
 from evomlp.splitting import Split
 
 SPEC_VERSION = 1
@@ -281,16 +283,17 @@ class Spec(Settings):
 
     @property
     def dataset_labels(self) -> list[str]:
-        return [entry.label or entry.default_label for entry in self.datasets]
+        return with_fewest_folders([as_valid_text(entry.label or entry.default_label) for entry in self.datasets])
 
     @property
     def optimizer_labels(self) -> list[str]:
         """By default the name, with the options where two entries share it."""
         names = [entry.label or short_name(entry.optimizer) for entry in self.optimizers]
-        return [
+        labels = [
             name if entry.label or names.count(name) == 1 else spell(describe(entry.optimizer, defaults=False))
             for name, entry in zip(names, self.optimizers, strict=True)
         ]
+        return with_fewest_folders([as_valid_text(label) for label in labels])
 
     def settings_for(self, entry: DatasetEntry) -> Settings:
         chosen = {
@@ -308,10 +311,11 @@ def load_spec(source: Spec | dict[str, Any] | str | Path) -> Spec:
     """A spec from a dict or a JSON file. Paths in a file are relative to it, and its name is the study's default."""
     if isinstance(source, Spec):
         return source
+    forget_outdated_code()
     given, folder, place = source, Path(), ""
     if not isinstance(source, dict):
         given, folder, place = (
-            {"name": Path(source).stem[:100]} | _read_json(Path(source)),
+            {"name": as_valid_text(Path(source).stem)[:100]} | _read_json(Path(source)),
             Path(source).parent,
             str(source),
         )

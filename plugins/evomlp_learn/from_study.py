@@ -11,7 +11,7 @@ def model_of_run(results: Results, dataset: str | None, optimizer: str | None, r
     """By default the run with the lowest training loss: choosing by test score would spoil that score."""
     dataset = dataset or _only([each.label for each in results.record.datasets], "--dataset")
     optimizer = optimizer or _only(results.record.optimizers, "--optimizer")
-    key = results.key(dataset, optimizer)
+    results.check_labels(dataset, optimizer)
     finished = {number: each for number, each in results.outcomes[dataset, optimizer].items() if not each.error}
     if not finished or (run is not None and run not in finished):
         wanted = "run" if run is None else f"run {run}"
@@ -24,10 +24,8 @@ def model_of_run(results: Results, dataset: str | None, optimizer: str | None, r
     if (name := options.pop("name")) != "mlp":
         raise InputError(f"a model file holds an mlp, and this study trained {name}")
     with Store(results.folder) as store:
-        encoding, weights = (
-            Encoding.model_validate_json(store.encoding(key, run)),
-            store.arrays("weights", key, range(run, run + 1))[0],
-        )
+        stored = store.whole(finished[run])
+    encoding, weights = Encoding.model_validate_json(stored.encoding or ""), stored.arrays["weights"]
     targets = encoding.target.encode(weights[:0])
     member = Member(MLP(**options).network(encoding.width, targets), weights)
     about = {

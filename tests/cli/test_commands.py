@@ -154,7 +154,7 @@ def test_a_model_remembers_what_meant_empty_and_keeps_signed_labels(cli):
     write("d.csv", "x,y\n-999,+ve\n" + "".join(f"{n * n},{'+ve' if n > 9 else '-ve'}\n" for n in range(30)))
     cli("train", "d.csv", "--target", "y", "--missing", "-999", "--number", "x", *TRAIN)
     lines = cli("predict", "d.model", write("new.csv", "x,other\n-999,1\n,1\noops,1\n0,1\n")).out.splitlines()
-    assert lines[1] == lines[2] == lines[3] and lines[4].startswith("-ve,")
+    assert lines[1] == lines[2] == lines[3] and lines[4].startswith("'-ve,")
 
 
 def test_predict_refuses_another_unit(cli):

@@ -68,7 +68,7 @@ class Climber(evomlp.Optimizer):
 
 
 def test_the_sound_climber_passes():
-    assert [check() for check in checks_for(Climber)] == [None] * 13
+    assert [check() for check in checks_for(Climber)] == [None] * 14
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,6 @@ import json
 import os
 import random
 import signal
-import socket
 import subprocess
 import sys
 import time
@@ -180,39 +179,8 @@ def test_an_installed_plugin_runs_on_two_workers_beside_a_broken_one_and_an_edit
     assert "2 of 2 runs are left" in in_a_process(*arguments, "--dry-run", path="site").stdout
 
 
-@pytest.fixture
-def cluster(tmp_path):
-    pytest.importorskip("distributed")
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-    address, quiet = (
-        f"tcp://127.0.0.1:{port}",
-        ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"],
-    )
-    commands = [["distributed.cli.dask_scheduler", "--port", str(port)]]
-    commands += [["distributed.cli.dask_worker", address, "--nthreads", "1", "--no-nanny"]] * 2
-    (tmp_path / "elsewhere").mkdir()
-    processes = [
-        subprocess.Popen(
-            [sys.executable, "-m", *command, *quiet], cwd=tmp_path / "elsewhere", stderr=subprocess.DEVNULL
-        )
-        for command in commands
-    ]
-    try:
-        from distributed import Client
-
-        with Client(address, timeout=60) as client:
-            client.wait_for_workers(2)
-        yield address, processes[1:]
-    finally:
-        for process in processes:
-            process.kill()
-            process.wait()
-
-
 def test_dask_survives_a_killed_worker_needs_no_shared_disk_and_names_a_missing_plugin(cluster):
-    address, workers = cluster
+    address, workers = cluster.address, cluster.with_workers(2)
     install_plugin("site", "only_here", HILL)
     refused = in_a_process("compare", "xor", "--optimizers", "hill", "--scheduler", address, path="site")
     assert (
@@ -233,3 +201,20 @@ def test_dask_survives_a_killed_worker_needs_no_shared_disk_and_names_a_missing_
             workers[0].kill()
 
     assert timeless(evomlp.run_study(spec, "dask", scheduler=address, progress=meddle)) == expected
+
+
+def test_on_dask_only_the_run_that_kills_its_worker_fails_and_the_wait_for_another_is_said(cluster, caplog):
+    def start_one_when_asked(record):
+        if "has no worker" in record.getMessage():
+            cluster.add_worker()
+        return True
+
+    cluster.with_workers(1)
+    write("f.py", FAULTY)
+    spec = small_spec(datasets=["xor"], optimizers=["f.py:Faulty[how=dies]", "gwo", "pso"], runs=1)
+    with caplog.filtering(SimpleNamespace(filter=start_one_when_asked)):
+        results = evomlp.run_study(spec, "dask", scheduler=cluster.address)
+    assert [(optimizer, cause[:23]) for _, optimizer, _, cause in results.failures] == [
+        ("Faulty[how=dies]", "its worker process died")
+    ]
+    assert results.ended == 3 and "Waiting for one" in caplog.text

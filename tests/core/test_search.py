@@ -177,3 +177,22 @@ def test_a_bare_except_cannot_keep_a_run_from_ending():
                     pass
 
     assert evomlp.minimize(lambda x: x.sum(axis=1), [0, 0], 1, optimizer=Stubborn, evaluations=23).evaluations == 23
+
+
+@pytest.mark.parametrize("population", [30, 20])
+def test_a_function_of_one_point_is_refused_even_when_the_batch_is_square(population):
+    with pytest.raises(evomlp.SearchError, match="pass vectorized=False"):
+        evomlp.minimize(lambda p: sum((p - 1) ** 2), [-5] * 30, 5, optimizer=f"pso[population={population}]")
+
+
+def test_a_function_of_one_point_can_be_passed_as_such():
+    options = {"optimizer": "pso[population=30]", "evaluations": 600}
+    single = evomlp.minimize(lambda p: np.sum((p - 1) ** 2), [-5] * 30, 5, vectorized=False, **options)
+    batched = evomlp.minimize(lambda x: ((x - 1) ** 2).sum(axis=1), [-5] * 30, 5, **options)
+    assert single.loss == batched.loss == pytest.approx(sum((single.best - 1) ** 2))
+
+
+def test_search_offers_the_range_that_it_samples_from():
+    inside = evomlp.Search(np.sum, [-10, -10], 10, 1, start=(-1, 2))
+    assert [end.tolist() for end in inside.start] == [[-1, -1], [2, 2]]
+    assert [end.tolist() for end in evomlp.Search(np.sum, [0, 3], 5, 1).start] == [[0, 3], [5, 5]]

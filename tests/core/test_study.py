@@ -1,7 +1,5 @@
-import importlib
 import json
 import shutil
-import sqlite3
 from pathlib import Path
 
 import numpy as np
@@ -16,16 +14,8 @@ from evomlp.spec import load_spec
 from evomlp.study.plan import make_plan
 from evomlp.study.run import prepare
 from evomlp.study.running import estimate
-from evomlp.study.store import Store, StoreError
 from evomlp_mlp import MLP
-from support import HILL, pumps, random_samples, read_csv, run_here, small_spec, timeless, write, write_csv
-
-
-def computed(spec, out="study"):
-    """How many runs were not found in the store."""
-    counts = []
-    run_here(spec, out, progress=lambda *now: counts.append(now))
-    return counts[0][2] - counts[0][0]
+from support import HILL, computed, pumps, random_samples, read_csv, run_here, small_spec, timeless, write, write_csv
 
 
 def test_results_do_not_depend_on_workers_order_or_company():
@@ -116,18 +106,6 @@ def test_changed_settings_data_or_code_are_never_served_stale_and_destroy_nothin
     assert computed(spec) == 4
 
 
-def test_an_edit_is_noticed_within_a_session_and_between_classes_of_one_name():
-    write("a.py", HILL.replace("import evomlp", "import evomlp\nimport edited_helper"))
-    write("b.py", HILL)
-    write("edited_helper.py", "")
-    spec = small_spec(datasets=["xor"], optimizers=["hybrid[first=a.py:HillClimber,second=b.py:HillClimber]"])
-    before = run_here(spec).record.cells[0].key
-    write("edited_helper.py", "EDITED = True")
-    assert make_plan(load_spec(spec)).cells[0].record.key != before
-    with pytest.raises(InputError, match="restart"):  # This process would still run the old helper.
-        run_here(spec)
-
-
 def test_other_measures_reuse_the_stored_weights(monkeypatch):
     spec = small_spec(datasets=["iris"], metrics=["accuracy", "mcc"])
     expected = timeless(run_here(spec, "fresh"))
@@ -137,38 +115,6 @@ def test_other_measures_reuse_the_stored_weights(monkeypatch):
     assert timeless(results) == expected and results.values("iris", "gwo", "seconds").tolist() == seconds.tolist()
     with pytest.raises(InputError, match="Did you mean 'test_mcc'"):
         results.values("iris", "gwo", "test_mc")
-
-
-def test_a_comment_changes_no_run_a_file_of_settings_does_and_the_earlier_study_stays_readable():
-    source = HILL.replace("self.step *", 'json.loads(open("step.json").read()) *').replace("import", "import json,")
-    source = (
-        source.replace("        while", '        open(LOG, "a").write("ran")\n        while') + 'LOG = "log.json"\n'
-    )
-    write("my.py", source)
-    write("step.json", "0.3")
-    spec = small_spec(datasets=["xor"], optimizers=["my.py:HillClimber"])
-    first = timeless(run_here(spec))
-    write("my.py", "# Mine.\n" + source.replace("while True:", "while True:  # On and on.\n") + "\n# The end")
-    assert computed(spec) == 0
-    write("step.json", "30")
-    assert timeless(run_here(spec)) != first == timeless(evomlp.load_results("study/earlier/1"))
-
-
-def test_two_folders_cannot_silently_share_a_helper():
-    for folder in ("v1", "v2"):
-        write(f"{folder}/my.py", HILL.replace("import evomlp", "import evomlp, twin_helper"))
-        write(f"{folder}/twin_helper.py", "")
-    with pytest.raises(InputError, match=r"would get .*v1.twin_helper.py in place of .*v2"):
-        run_here(small_spec(optimizers=["v1/my.py:HillClimber", {"name": "v2/my.py:HillClimber", "label": "new"}]))
-
-
-def test_a_module_edited_after_its_import_does_not_run_under_its_new_name(monkeypatch):
-    write("edited_climber.py", HILL)
-    monkeypatch.syspath_prepend(Path.cwd())
-    climber = importlib.import_module("edited_climber").HillClimber
-    write("edited_climber.py", HILL.replace("(1 - search", "(2 - search"))
-    with pytest.raises(InputError, match="restart"):
-        run_here(small_spec(optimizers=[climber]))
 
 
 def test_an_optimizer_that_draws_from_the_global_generator_still_repeats():
@@ -206,38 +152,6 @@ def test_a_second_process_is_refused_and_a_reader_is_not():
     assert partial == sorted(set(partial), reverse=True) and (partial[0], partial[-1]) == (8, 0) and partial[2:]
     with FileLock("study/.lock"), pytest.raises(InputError, match="another process is running"):
         run_here(small_spec())
-
-
-@pytest.mark.parametrize(
-    "damage", [lambda b: b"junk" * 999, lambda b: b[: len(b) // 2], lambda b: b[:8192] + b"\xff" * (len(b) - 8192)]
-)
-def test_a_damaged_store_is_named_and_left_alone(damage):
-    run_here(small_spec())
-    store = Path("study/study.sqlite")
-    store.write_bytes(damaged := damage(store.read_bytes()))
-    for use in (lambda: run_here(small_spec()), lambda: evomlp.load_results("study")):
-        with pytest.raises(InputError, match="is damaged"):
-            use()
-    assert store.read_bytes() == damaged
-
-
-def test_a_newer_store_is_refused():
-    run_here(small_spec())
-    (database := sqlite3.connect("study/study.sqlite")).execute("PRAGMA user_version = 99")
-    database.close()
-    with pytest.raises(InputError, match=r"format 99.*upgrade"):
-        evomlp.load_results("study")
-
-
-def test_a_full_disk_keeps_the_finished_runs(monkeypatch):
-    add = Store.add
-    with monkeypatch.context() as patch:
-        patch.setattr(
-            Store, "add", lambda self, runs: (self._database.execute("PRAGMA max_page_count = 14"), add(self, runs))
-        )
-        with pytest.raises(StoreError, match="disk is full"):
-            run_here(small_spec(runs=20))
-    assert 0 < computed(small_spec(runs=20)) < 80
 
 
 def test_an_estimate_counts_what_is_left_and_writes_nothing():

@@ -1,11 +1,9 @@
-"""Where runs execute: local processes, any Executor, or a Dask cluster."""
+"""Where runs execute: local processes, or any Executor."""
 
-import warnings
 from concurrent.futures import Executor, Future
-from typing import Any
+from contextlib import suppress
 
-import psutil
-
+from evomlp import memory
 from evomlp.data import Table
 from evomlp.errors import InputError
 from evomlp.parallel import cores, start_pool, stop_pool
@@ -20,6 +18,7 @@ class Backend:
 
     threads = 1
     can_stop_a_run = False
+    outlives_a_worker = False
 
     def __init__(self, executor: Executor, slots: int | None = None) -> None:
         self.executor = executor
@@ -29,13 +28,21 @@ class Backend:
     def slots(self) -> int:
         return self._slots
 
-    def start(self, parcels: list[bytes]) -> None:
+    def start(self, parcels: list[worker.Parcel]) -> None:
         """Refuse now if the workers cannot run these cells."""
         if found := self.executor.submit(worker.complaints, parcels).result():
             raise InputError(f"a worker cannot run this study: {'; '.join(found)}")
 
-    def submit(self, task: worker.Task, table: Table, *, with_table: bool) -> Pending:
+    def outdated(self, questions: list[worker.Question]) -> list[list[str]]:
+        """For each stored run, the reads that have changed for the workers."""
+        return self.executor.submit(worker.outdated, questions).result()
+
+    def submit(self, task: worker.Task, table: Table, *, with_table: bool, alone: bool) -> Pending:
+        """`alone` keeps other runs off its worker, since it may be what killed the last one."""
         return self.executor.submit(worker.perform, task, table if with_table else None)
+
+    def look_after_workers(self) -> None:
+        """Called several times a second while runs are under way."""
 
     def abandon(self, future: Pending) -> None:
         future.cancel()
@@ -52,24 +59,34 @@ class LocalWorkers(Backend):
     """One single-process pool for each worker, since a death in a shared pool would fail everyone's tasks."""
 
     can_stop_a_run = True
+    outlives_a_worker = True
 
     def __init__(self, workers: int, threads: int) -> None:
         self._slots, self.threads = workers, threads
         self._pools: dict[Executor, Pending | None] = {}
-        self._parcels: list[bytes] = []
+        self._parcels: list[worker.Parcel] = []
 
-    def start(self, parcels: list[bytes]) -> None:
+    def start(self, parcels: list[worker.Parcel]) -> None:
         self._parcels = parcels
         self._replenish()
 
-    def submit(self, task: worker.Task, table: Table, *, with_table: bool) -> Pending:
+    def outdated(self, questions: list[worker.Question]) -> list[list[str]]:
+        for _ in range(2):
+            pool = next(iter(self._pools))
+            with suppress(RuntimeError):  # The worker was killed.
+                return pool.submit(worker.outdated, questions).result()
+            self._stop(pool)
+            self._replenish()
+        return next(iter(self._pools)).submit(worker.outdated, questions).result()
+
+    def submit(self, task: worker.Task, table: Table, *, with_table: bool, alone: bool) -> Pending:
         self._replenish()
         pool = next(pool for pool, future in self._pools.items() if future is None or _succeeded(future))
         try:
             future = self._pools[pool] = pool.submit(worker.perform, task, table if with_table else None)
         except RuntimeError:  # It died while idle.
             self._stop(pool)
-            return self.submit(task, table, with_table=with_table)
+            return self.submit(task, table, with_table=with_table, alone=alone)
         return future
 
     def abandon(self, future: Pending) -> None:
@@ -105,76 +122,11 @@ class LocalWorkers(Backend):
         stop_pool(pool)
 
 
-class DaskCluster(Backend):
-    """Each table goes to the scheduler once, and workers fetch it from there or from one another."""
-
-    def __init__(self, address: str) -> None:
-        try:
-            from distributed import Client
-        except ImportError as error:
-            raise InputError('a scheduler needs Dask: pip install ".[dask]" in the evomlp folder') from error
-        try:
-            self.client = Client(address, timeout=10, set_as_default=False)
-        except (OSError, ValueError) as error:
-            raise InputError(f"no Dask scheduler answers at {address}: {error}") from error
-        # Without pure=False, Dask would merge a retry with the failed call.
-        self.executor = self.client.get_executor(pure=False)
-        self._tables: dict[str, Any] = {}
-        self._parcels: list[bytes] = []
-        self._checked: set[str] = set()
-        self._slots, self._submitted = 0, 0
-
-    def start(self, parcels: list[bytes]) -> None:
-        self._parcels = parcels
-        self.client.wait_for_workers(1)
-        self._check_new_workers()
-
-    def submit(self, task: worker.Task, table: Table, *, with_table: bool) -> Pending:
-        self._submitted += 1
-        if self._submitted % self.slots == 0:
-            self._check_new_workers()
-        if task.checksum not in self._tables:
-            # As a task, unlike scattered data, it can be made again when the workers that hold it die.
-            with warnings.catch_warnings(action="ignore"):  # Dask warns of any large argument.
-                self._tables[task.checksum] = self.client.submit(_unchanged, table, key=f"table-{task.checksum}")
-        return self.executor.submit(worker.perform, task, self._tables[task.checksum])
-
-    def close(self) -> None:
-        self.client.close(timeout=1)
-
-    def _check_new_workers(self) -> None:
-        threads = self.client.nthreads()
-        self._slots = max(2 * sum(threads.values()), 2)
-        if not (new := sorted(threads.keys() - self._checked)):
-            return
-        for address, found in self.client.run(
-            _complaints_anywhere(), self._parcels, workers=new, on_error="ignore"
-        ).items():
-            if found:
-                raise InputError(f"the worker at {address} cannot run this study: {'; '.join(found)}")
-            self._checked.add(address)
-
-
-def _unchanged(table: Table) -> Table:
-    return table
-
-
-def _complaints_anywhere() -> Any:
-    def complaints(parcels: list[bytes]) -> list[str]:  # Local, so that it travels by value to a worker without evomlp.
-        try:
-            from evomlp.study.worker import complaints
-        except ImportError as error:
-            return [f"evomlp does not import there: {error}"]
-        return complaints(parcels)
-
-    return complaints
-
-
 def _succeeded(future: Pending) -> bool:
     return future.done() and future.exception() is None
 
 
 def local_workers(jobs: int | None, runs: int, memory_of_a_run: int) -> LocalWorkers:
     """As many workers as cores, runs and memory allow. Cores left over become threads within a run."""
-    workers = max(1, min(cores(jobs), runs, psutil.virtual_memory().available // max(1, memory_of_a_run)))
+    workers = max(1, min(cores(jobs), runs, memory.available() // max(1, memory_of_a_run)))
     return LocalWorkers(workers, cores(jobs) // workers)

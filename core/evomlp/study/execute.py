@@ -42,7 +42,7 @@ def execute(
                     cell.parcel, cell.table.checksum, job.run, backend.threads, time_limit, job.evaluations, job.found
                 )
                 # Submitting may have to start a worker, which is no part of the run's time.
-                future = backend.submit(task, cell.table, with_table=job.with_table)
+                future = backend.submit(task, cell.table, with_table=job.with_table, alone=job.deaths > 0)
                 running[future] = job, task, time.monotonic()
             if ended and (not running or time.monotonic() - handed_over > _SECONDS_PER_BATCH):
                 handed_over = time.monotonic()
@@ -51,6 +51,7 @@ def execute(
             if not running:
                 return
             wait(running, timeout=_SECONDS_PER_BATCH, return_when=FIRST_COMPLETED)
+            backend.look_after_workers()
             for future, (job, task, began) in list(running.items()):
                 if not future.done():
                     if (seconds := time.monotonic() - began) > patience:
@@ -61,7 +62,7 @@ def execute(
                 if error := CancelledError() if future.cancelled() else future.exception():
                     cause = backend.explain(future, error)
                     # A worker may be killed for reasons of the machine's, so a run gets one more try.
-                    if isinstance(error, BrokenExecutor) and backend.can_stop_a_run and not job.deaths:
+                    if isinstance(error, BrokenExecutor) and backend.outlives_a_worker and not job.deaths:
                         again.append(replace(job, deaths=1))
                     else:
                         ended.append((job, Outcome(cause)))

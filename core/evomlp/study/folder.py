@@ -1,10 +1,11 @@
 """A study's folder: one writer at a time, and nothing in it is silently replaced."""
 
-import itertools
+import errno
 import json
 import logging
 import os
 import re
+import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,12 +14,15 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from evomlp.errors import InputError
-from evomlp.files import write_text
+from evomlp.streams import fill_closed_descriptors
+from evomlp.study.database import no_locks
+from evomlp.study.products import LIST_FILE, Products, new_shelf
 from evomlp.study.record import StudyRecord
-from evomlp.study.store import RECORD_FILE, STORE_FILE, Store
+from evomlp.study.store import RECORD_FILE, STORE_FILE, Store, make_writable
 
 SPEC_FILE, RUNS_FILE, REPORT_FILE, MANUSCRIPT = "spec.json", "runs.csv", "report.html", "manuscript"
 _PRODUCTS = (RUNS_FILE, REPORT_FILE, MANUSCRIPT)
+_NO_LOCKS = (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP)
 
 log = logging.getLogger("evomlp")
 
@@ -34,19 +38,45 @@ def folder_of_spec(spec: Path) -> Path | None:
 
 
 @contextmanager
-def open_study(folder: Path, record: StudyRecord, spec_file: Path | None) -> Iterator[Store]:
-    """The store, locked, with this plan as its latest. `spec_file` is the user's own, and is never written."""
-    is_own_spec = spec_file is not None and spec_file.resolve() == (folder / SPEC_FILE).resolve()
+def open_study(folder: Path, spec_file: Path | None) -> Iterator[Store]:
+    """The folder's store, locked and ready to be added to. `spec_file` is the user's own, and is never written."""
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file; a study needs a folder")
     if not (folder / STORE_FILE).exists():
-        for name in _PRODUCTS if is_own_spec else (SPEC_FILE, *_PRODUCTS):
+        for name in _PRODUCTS if _is_in(folder, spec_file) else (SPEC_FILE, *_PRODUCTS):
             if (folder / name).exists():
                 raise InputError(
                     f"{folder / name} is not from a study there and would be overwritten; use another folder"
                 )
-    record = record.model_copy(update={"spec": _with_paths(record.spec, lambda path: _from_folder(path, folder))})
     folder.mkdir(parents=True, exist_ok=True)
+    fill_closed_descriptors()
+    with _locked(folder):
+        make_writable(folder)
+        with Store(folder) as store:
+            yield store
+
+
+def make_current(store: Store, folder: Path, record: StudyRecord, spec_file: Path | None) -> None:
+    """Stores the plan as the folder's latest. If it lacks any result of the last one, that one is set aside."""
+    record = record.model_copy(update={"spec": _with_paths(record.spec, lambda path: _from_folder(path, folder))})
+    earlier, products = store.record(), Products(folder)
+    if spec_file and folder_of_spec(spec_file) and spec_file.with_name(RECORD_FILE).is_file():
+        with Store(spec_file.parent) as shelved:
+            then = shelved.record()
+        if then and not _keeps(store, record, then):
+            message = "Its code or data have changed since. For its results as they were: evomlp report %s"
+            log.warning(message, spec_file.parent)
+    if earlier and not _keeps(store, record, earlier):
+        _set_aside(products, earlier)
+    elif not earlier and (folder / RUNS_FILE).exists():  # The store was damaged, and these may be all that is left.
+        log.warning("The last results here are now in %s.", _shelve_results(products))
+    if not _is_in(folder, spec_file):
+        products.write_in_place(SPEC_FILE, _spec_text(record.spec))
+    store.add_record(record)
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
     lock = FileLock(folder / ".lock")
     try:
         lock.acquire(timeout=0)
@@ -54,51 +84,55 @@ def open_study(folder: Path, record: StudyRecord, spec_file: Path | None) -> Ite
         raise InputError(
             f"another process is running the study in {folder}; wait for it, or use another folder"
         ) from None
+    except (OSError, NotImplementedError) as error:
+        if isinstance(error, OSError) and error.errno not in _NO_LOCKS:
+            raise
+        raise no_locks(folder) from error
     try:
-        with Store(folder, writing=True) as store:
-            earlier = store.record()
-            if spec_file and folder_of_spec(spec_file) and spec_file.with_name(RECORD_FILE).is_file():
-                _warn_if_changed_since(spec_file.parent, record)
-            if earlier and not record.keeps(earlier):
-                _set_aside(folder, earlier)
-            if not is_own_spec:
-                _save_spec(folder, record, earlier)
-            if earlier is None or earlier.model_dump_json() != record.model_dump_json():
-                store.add_record(record)
-            yield store
+        yield
     finally:
         lock.release()
 
 
-def _set_aside(folder: Path, earlier: StudyRecord) -> None:
-    shelf = _new_shelf(folder)
-    spec = _with_paths(earlier.spec, lambda path: Path("../..") / path)
-    write_text(shelf / SPEC_FILE, _spec_text(spec))
-    write_text(shelf / RECORD_FILE, earlier.model_dump_json())
-    for name in _PRODUCTS:
-        if (folder / name).exists():
-            (folder / name).rename(shelf / name)
+def _is_in(folder: Path, spec_file: Path | None) -> bool:
+    return spec_file is not None and spec_file.resolve() == (folder / SPEC_FILE).resolve()
+
+
+def _keeps(store: Store, record: StudyRecord, earlier: StudyRecord) -> bool:
+    """Whether a plan's results include all of an earlier plan's."""
+    now, then = store.outcomes(record), store.outcomes(earlier)
+    if record.runs < earlier.runs or not then.keys() <= now.keys():
+        return False
+    return all(now[key].get(run) is each for key, runs in then.items() for run, each in runs.items() if not each.error)
+
+
+def _set_aside(products: Products, earlier: StudyRecord) -> None:
+    shelf = _shelve_results(products)
+    shelved, spec = Products(shelf), _with_paths(earlier.spec, lambda path: Path("../..") / path)
+    for name, text in ((SPEC_FILE, _spec_text(spec)), (RECORD_FILE, earlier.to_text())):
+        shelved.write(name, text, like=products.folder / SPEC_FILE)
+    if shelved.unwritten:
+        raise InputError(f"the last study in {products.folder} could not be set aside; use another folder")
     log.warning("This differs from the last study here, which is now %s; `evomlp report` still reads it.", shelf)
 
 
-def _warn_if_changed_since(shelf: Path, record: StudyRecord) -> None:
-    with Store(shelf) as store:
-        if (then := store.record()) and not record.keeps(then):
-            log.warning("Its code or data have changed since. For its results as they were: evomlp report %s", shelf)
-
-
-def _save_spec(folder: Path, record: StudyRecord, earlier: StudyRecord | None) -> None:
-    path = folder / SPEC_FILE
-    written_by_us = {_spec_text(each.spec).encode() for each in (record, earlier) if each}
-    if path.exists() and path.read_bytes().replace(b"\r\n", b"\n") not in written_by_us:
-        log.warning("%s had been edited, and is now %s.", path, path.rename(_new_shelf(folder) / SPEC_FILE))
-    write_text(path, _spec_text(record.spec))
-
-
-def _new_shelf(folder: Path) -> Path:
-    shelf = next(path for number in itertools.count(1) if not (path := folder / "earlier" / str(number)).exists())
-    shelf.mkdir(parents=True)
+def _shelve_results(products: Products) -> Path:
+    """Moves the reports to a new folder in earlier/. Files that the user has added or edited stay in manuscript/."""
+    shelf, manuscript = new_shelf(products.folder), Products(products.folder / MANUSCRIPT)
+    for name in (RUNS_FILE, REPORT_FILE):
+        if (products.folder / name).exists():
+            products.move(name, shelf)
+    if has_lost_its_list(manuscript.folder):
+        shutil.move(manuscript.folder, shelf)
+    for name in filter(manuscript.is_ours, manuscript.names()):
+        manuscript.move(name, shelf / MANUSCRIPT)
     return shelf
+
+
+def has_lost_its_list(manuscript: Path) -> bool:
+    """Whether evomlp wrote this manuscript, but cannot tell which of its files have been edited since."""
+    methods = manuscript / "methods.tex"
+    return not (manuscript / LIST_FILE).exists() and methods.is_file() and b"using evomlp" in methods.read_bytes()
 
 
 def _spec_text(spec: dict[str, Any]) -> str:

@@ -6,22 +6,24 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache
 from typing import Any
 
 import numpy as np
 from pydantic import ValidationError
 
-from evomlp import scripts
+from evomlp import fingerprint, scripts
 from evomlp.components import Component, Fitness, Optimizer
 from evomlp.data import Table
-from evomlp.errors import InputError, explain
+from evomlp.errors import InputError, cause_of, explain
 from evomlp.objective import Objective
+from evomlp.privacy import without_folders
 from evomlp.references import as_options, describe, resolve, short_name, spell
 from evomlp.spec import Settings, Spec
-from evomlp.study import fingerprint
+from evomlp.study import code, overlap
 from evomlp.study.record import CellRecord, DatasetRecord, MeasureRecord, StudyRecord
 from evomlp.study.run import Parts, Problem, constant_outputs, is_curve, prepare
+from evomlp.study.worker import Parcel
 
 MAX_RUN_BYTES = 1 << 40
 DEFAULT_METRICS = {
@@ -40,11 +42,7 @@ class Cell:
     optimizer: Optimizer
     table: Table
     memory: int
-
-    @cached_property
-    def parcel(self) -> bytes:
-        """All that a worker needs besides the table."""
-        return scripts.pack((self.problem, self.optimizer, self.record.code))
+    parcel: Parcel
 
 
 @dataclass(frozen=True)
@@ -59,7 +57,7 @@ class Plan:
 
 
 def make_plan(spec: Spec) -> Plan:
-    datasets, cells, read_code = [], [], fingerprint.as_on_disk()
+    datasets, cells, keys, sources = [], [], _Keys(), overlap.Sources()
     for place, (entry, label) in enumerate(zip(spec.datasets, spec.dataset_labels, strict=True)):
         with _blamed_on(f"datasets[{place}] ({label})"):
             table, settings = entry.load(), spec.settings_for(entry)
@@ -68,9 +66,10 @@ def make_plan(spec: Spec) -> Plan:
             parts = prepare(problem, table, 0)
             objective = _try_out(problem, parts)
             datasets.append(_dataset_record(label, table, problem, parts, objective.evaluator.dimension))
+            datasets[-1].same_rows_as = sources.first_with_rows_of(table, label)
             for optimizer, name in zip(optimizers, spec.optimizer_labels, strict=True):
                 with _blamed_on(name):
-                    cells.append(_cell(datasets[-1], name, problem, optimizer, table, objective, read_code))
+                    cells.append(_cell(datasets[-1], name, problem, optimizer, table, objective, keys))
     tasks = {each.task for each in datasets}
     if spec.metrics and not any(tasks & set(metric.tasks) for metric in spec.metrics):
         names = ", ".join(map(short_name, spec.metrics))
@@ -88,6 +87,7 @@ def make_plan(spec: Spec) -> Plan:
         optimizers=spec.optimizer_labels,
         cells=[cell.record for cell in cells],
         citations=citations,
+        token=keys.token,
     )
     return Plan(spec, cells, record)
 
@@ -143,7 +143,7 @@ def _by_column(measures: list[Fitness]) -> dict[str, Fitness]:
     for measure in measures:
         if measure not in columns.values():
             name = short_name(measure).replace("-", "_")
-            columns[spell(describe(measure)) if name in {*columns, "loss", "rows"} else name] = measure
+            columns[spell(without_folders(describe(measure))) if name in {*columns, "loss", "rows"} else name] = measure
     return columns
 
 
@@ -162,8 +162,13 @@ def _try_out(problem: Problem, parts: Parts) -> Objective:
     for component in problem.components:
         component.load_libraries()
     targets = parts.train.targets
-    for metric in problem.metrics.values():
-        metric.score(targets.restore(constant_outputs(targets, len(targets))), targets.restored)
+    for name, metric in problem.metrics.items():
+        try:
+            metric.score(targets.restore(constant_outputs(targets, len(targets))).copy(), targets.restored)
+        except InputError:
+            raise
+        except Exception as error:
+            raise InputError(f"the measure {name} fails: {cause_of(error)}") from error
     return Objective(problem.model, problem.fitness, parts.train.take(slice(64)).astype(problem.precision))
 
 
@@ -174,7 +179,7 @@ def _cell(
     optimizer: Optimizer,
     table: Table,
     objective: Objective,
-    read_code: fingerprint.Reader,
+    keys: "_Keys",
 ) -> Cell:
     optimizer.load_libraries()
     if optimizer.uses_gradient and not objective.has_gradient:
@@ -186,24 +191,42 @@ def _cell(
     memory = optimizer.memory(dataset.dimension) + 40 * len(table) * (objective.samples.inputs.shape[1] + 2)
     if memory > MAX_RUN_BYTES:
         raise InputError(memory_complaint(memory, MAX_RUN_BYTES, "the limit is"))
-    code = fingerprint.of_components([optimizer, *problem.components], read_code)
-    options = describe(optimizer)
+    options, components = describe(optimizer), [optimizer, *problem.components]
     settings = _nameless(dataset.settings)
     metrics, searchers = settings.pop("metrics"), [optimizer, problem.model, problem.fitness]
-    search = _key([dataset.checksum, problem.seed, settings, _nameless(options)], searchers, read_code)
-    key = _key([search, metrics], list(problem.metrics.values()), read_code)
-    record = CellRecord(key=key, search=search, dataset=dataset.label, optimizer=label, options=options, code=code)
-    return Cell(record, problem, optimizer, table, memory)
+    search = keys.make([dataset.checksum, problem.seed, settings, _nameless(options)], searchers)
+    key = keys.make([search, metrics], list(problem.metrics.values()))
+    digests = code.digests_of(components, keys.of_package)
+    record = CellRecord(
+        key=key, search=search, dataset=dataset.label, optimizer=label, options=options, code=dict(digests)
+    )
+    parcel = Parcel(keys.token, tuple(code.packages_of(components)), tuple(digests), scripts.pack((problem, optimizer)))
+    return Cell(record, problem, optimizer, table, memory, parcel)
 
 
-def _key(settings: list[Any], components: list[Component], read_code: fingerprint.Reader) -> str:
-    identity = [
-        settings,
-        fingerprint.of_components(components, read_code),
-        fingerprint.of_settings(components, read_code),
-    ]
-    if not all(map(fingerprint.has_source, components)):
-        identity.append([uuid.uuid4().hex])
+class _Keys:
+    """Makes one plan's keys, under which its runs are stored. They hold no paths, so a project can be moved."""
+
+    def __init__(self) -> None:
+        self.token = uuid.uuid4().hex
+        self.of_package = cache(fingerprint.of_package)
+        self._location = cache(fingerprint.location)
+        self._first_locations: dict[str, list[str]] = {}
+
+    def make(self, settings: list[Any], components: list[Component]) -> str:
+        identity = [settings, [digest for _, digest in code.digests_of(components, self.of_package)]]
+        identity.append([type(part).__qualname__ for component in components for part in component.parts()])
+        if state := code.hidden_state(components):
+            identity.append([hashlib.sha256(scripts.pack(state)).hexdigest()])
+        if not code.has_source(components):
+            identity.append([uuid.uuid4().hex])
+        key = _key(identity)
+        # Two copies of one file may read different files beside them, so they must not share their runs.
+        locations = [str(self._location(package)) for package in code.packages_of(components)]
+        return key if self._first_locations.setdefault(key, locations) == locations else _key([key, locations])
+
+
+def _key(identity: list[Any]) -> str:
     return hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:32]
 
 

@@ -1,5 +1,6 @@
 """What a store remembers of a plan: plain JSON, which a report reads without the plugins or the data."""
 
+import json
 from typing import Any
 
 from pydantic import BaseModel
@@ -34,6 +35,8 @@ class DatasetRecord(BaseModel):
     settings: dict[str, Any]
     points: list[tuple[float, float]]
     """Some rows of a one-input regression, to draw."""
+    same_rows_as: str | None = None
+    """The label of the first data set in the study that has these rows, if that is another."""
 
     @property
     def score(self) -> str:
@@ -51,6 +54,8 @@ class CellRecord(BaseModel):
     optimizer: str
     options: dict[str, Any]
     code: dict[str, str]
+    unchanged_reads: list[str] = []
+    """Digests of what stored runs had read, for those that the plan found it could reuse."""
 
 
 class StudyRecord(BaseModel):
@@ -63,7 +68,8 @@ class StudyRecord(BaseModel):
     cells: list[CellRecord]
     citations: dict[str, list[str]]
     """BibTeX entries by optimizer."""
+    token: str = ""
+    """Drawn anew for each plan, and stored with the runs that the plan computes."""
 
-    def keeps(self, earlier: "StudyRecord") -> bool:
-        """Whether this plan's results include all of an earlier plan's."""
-        return self.runs >= earlier.runs and {cell.key for cell in earlier.cells} <= {cell.key for cell in self.cells}
+    def to_text(self) -> str:
+        return json.dumps(self.model_dump(mode="json"))  # Unlike pydantic's own, it takes any file's name.

@@ -1,7 +1,9 @@
 """A study's results, read from its folder."""
 
 import csv
+import io
 import json
+import logging
 import math
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,10 +14,13 @@ import numpy as np
 
 from evomlp.data import Array
 from evomlp.errors import InputError, suggest
-from evomlp.files import as_csv_text, replacing
+from evomlp.files import as_csv_text
+from evomlp.study.database import Damaged
 from evomlp.study.record import StudyRecord
 from evomlp.study.run import Outcome
-from evomlp.study.store import Store
+from evomlp.study.store import ARRAYS, Store
+
+log = logging.getLogger("evomlp")
 
 
 @dataclass(frozen=True, repr=False)
@@ -25,6 +30,8 @@ class Results:
     folder: Path
     record: StudyRecord
     outcomes: dict[tuple[str, str], dict[int, Outcome]]
+    damaged: str = ""
+    """Names the stored runs that fail their checksums. They are left out, as if they had not ended."""
 
     def __repr__(self) -> str:
         return f"<Results of {self.record.name!r}: {self.ended} runs, {len(self.failures)} failed, in {self.folder}>"
@@ -57,7 +64,7 @@ class Results:
     def values(self, dataset: str, optimizer: str, column: str) -> Array:
         """One value for each planned run, NaN where it failed or has not ended. Runs of one number are paired."""
         if (dataset, optimizer) not in self.outcomes:
-            self.key(dataset, optimizer)
+            self.check_labels(dataset, optimizer)
         if self.columns and column not in self.columns:
             raise InputError(f"this study has no column {column!r}. {suggest(column, self.columns)}")
         values = np.full(self.record.runs, np.nan)
@@ -76,16 +83,19 @@ class Results:
 
     def arrays(self, dataset: str, optimizer: str, name: str, run: int | None = None) -> list[Array]:
         """The "curve", "fitted" or "weights" of one finished run, or of all."""
-        runs = range(self.record.runs) if run is None else range(run, run + 1)
+        if name not in ARRAYS:
+            raise InputError(f"a run has no array {name!r}. {suggest(name, ARRAYS)}")
+        self.check_labels(dataset, optimizer)
+        outcomes = [each for number, each in self.outcomes[dataset, optimizer].items() if run in (None, number)]
         with Store(self.folder) as store:
-            return store.arrays(name, self.key(dataset, optimizer), runs)
+            return [each.arrays[name] for each in map(store.whole, outcomes) if name in each.arrays]
 
-    def key(self, dataset: str, optimizer: str) -> str:
+    def check_labels(self, dataset: str, optimizer: str) -> None:
+        """Raises InputError, with a suggestion, for a label that this study does not have."""
         labels = {"data set": [each.label for each in self.record.datasets], "optimizer": self.record.optimizers}
         for (kind, known), label in zip(labels.items(), (dataset, optimizer), strict=True):
             if label not in known:
                 raise InputError(f"this study has no {kind} {label!r}. {suggest(label, known)}")
-        return next(cell.key for cell in self.record.cells if (cell.dataset, cell.optimizer) == (dataset, optimizer))
 
     def rows(self) -> list[dict[str, Any]]:
         """One dict for each run: the rows of runs.csv."""
@@ -106,12 +116,13 @@ class Results:
             raise ImportError("to_dataframe needs pandas: pip install pandas. rows() works without it.") from error
         return pandas.DataFrame(self.rows(), columns=self._csv_columns())
 
-    def write_csv(self, path: Path) -> None:
-        columns = self._csv_columns()
-        with replacing(path) as draft, draft.open("w", newline="", encoding="utf-8") as stream:
-            writer = csv.writer(stream)
-            writer.writerow(columns)
-            writer.writerows([_cell(row.get(column)) for column in columns] for row in self.rows())
+    def to_csv(self) -> str:
+        """The text of runs.csv."""
+        columns, text = self._csv_columns(), io.StringIO()
+        writer = csv.writer(text)
+        writer.writerow(columns)
+        writer.writerows([_cell(row.get(column)) for column in columns] for row in self.rows())
+        return text.getvalue()
 
     def _csv_columns(self) -> list[str]:
         names = dict.fromkeys(metric.name for dataset in self.record.datasets for metric in dataset.metrics)
@@ -122,13 +133,18 @@ class Results:
 
 def load_results(folder: str | Path) -> Results:
     """Works on a study that is still running, and needs neither its plugins nor its data."""
-    with Store(Path(folder)) as store:
-        if (record := store.record()) is None:
-            raise InputError(f"the study in {folder} has not started")
-        outcomes = {
-            (cell.dataset, cell.optimizer): store.outcomes(cell.key, range(record.runs)) for cell in record.cells
-        }
-    return Results(Path(folder), record, outcomes)
+    advice = "Running the study again keeps the sound runs and computes the others."
+    try:
+        with Store(Path(folder)) as store:
+            if (record := store.record()) is None:
+                raise InputError(f"the study in {folder} has not started")
+            by_key, damaged = store.outcomes(record), store.damaged_runs(record)
+    except Damaged as damage:
+        raise InputError(f"{damage}. {advice}") from damage
+    if damaged:
+        log.warning("%s is damaged: these results leave out %s. %s", store.path, damaged, advice)
+    outcomes = {(cell.dataset, cell.optimizer): by_key[cell.key] for cell in record.cells}
+    return Results(Path(folder), record, outcomes, damaged)
 
 
 def _cell(value: object) -> object:

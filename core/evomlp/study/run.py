@@ -55,6 +55,10 @@ class Outcome:
     arrays: dict[str, Array] = field(default_factory=dict)
     encoding: str | None = None
     environment: str | None = None
+    reads: dict[str, str] = field(default_factory=dict)
+    """What it read of the user's, with a digest of each; see `evomlp.reads`."""
+    row: int = 0
+    """Its number in the store, once it has been read from there."""
 
 
 @dataclass(frozen=True)
@@ -89,7 +93,10 @@ def search_once(problem: Problem, optimizer: Optimizer, table: Table, run: int, 
         result = search.run(optimizer)
         seconds = time.perf_counter() - began
     details = {"evaluator": objective.evaluator.name, "dimension": search.dimension}
-    details |= {"clipped": result.clipped, "not_numbers": result.not_numbers}
+    details |= {"clipped": result.clipped, "not_numbers": result.not_numbers, "shared_start": result.shared_start}
+    details["start_low"], details["start_high"] = result.start_range
+    if result.cut_schedule:
+        details["iteration_reached"], details["iterations_planned"] = result.cut_schedule
     arrays = {"weights": picker.best if picker and picker.best is not None else result.best, "curve": result.curve}
     return Outcome(None, result.evaluations, seconds, details=details, arrays=arrays)
 
@@ -123,7 +130,7 @@ def _scores(problem: Problem, part: str, outputs: Array, targets: Targets, train
     both = targets.restore(np.concatenate([outputs, constant_outputs(train, len(targets))]))
     scores: dict[str, float] = {}
     for name, metric in problem.metrics.items():
-        own, baseline = metric.score(both, targets.restored)
+        own, baseline = metric.score(both.copy(), targets.restored)
         scores |= {f"{part}_{name}": float(own), f"baseline_{part}_{name}": float(baseline)}
     return scores
 

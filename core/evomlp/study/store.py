@@ -1,65 +1,59 @@
-"""A study's SQLite file. Runs are only ever added; a failed one gives way to its retry.
+"""A study's plans and runs, as they are stored."""
 
-It uses a rollback journal, because WAL does not work on network disks.
-"""
-
-import hashlib
+import itertools
 import json
-import sqlite3
+import logging
+import shutil
+import sys
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
+from contextlib import closing
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
-from pydantic import ValidationError
 
-from evomlp.data import Array
-from evomlp.errors import InputError
+from evomlp import fingerprint
+from evomlp.errors import InputError, as_valid_text
+from evomlp.reads import Reads
+from evomlp.study import database
+from evomlp.study.database import Damaged, Database, Row
 from evomlp.study.record import CellRecord, StudyRecord
 from evomlp.study.run import Outcome
 
 STORE_FILE, RECORD_FILE = "study.sqlite", "record.json"
-STORE_VERSION = 1
-_APPLICATION_ID = int.from_bytes(b"emlp")
-_SCHEMA = f"""
-BEGIN;
-CREATE TABLE plans (id INTEGER PRIMARY KEY, created TEXT NOT NULL DEFAULT CURRENT_TIMESTAMP, record TEXT NOT NULL);
-CREATE TABLE texts (digest TEXT PRIMARY KEY, text TEXT NOT NULL);
-CREATE TABLE runs (
-    cell TEXT NOT NULL, run INTEGER NOT NULL, error TEXT, evaluations INTEGER NOT NULL, seconds REAL NOT NULL,
-    scores TEXT NOT NULL, details TEXT NOT NULL, encoding TEXT REFERENCES texts, environment TEXT REFERENCES texts,
-    curve BLOB, fitted BLOB, weights BLOB,
-    PRIMARY KEY (cell, run)
-);
-PRAGMA application_id = {_APPLICATION_ID};
-PRAGMA user_version = {STORE_VERSION};
-COMMIT;
-"""
-_ARRAYS = ("curve", "fitted", "weights")
+ARRAYS = {"curve": (2, -1), "fitted": (2, -1), "weights": (-1,)}
+"""The arrays that a run may have, with their shapes."""
+_MOST_NAMED = 10
+
+log = logging.getLogger("evomlp")
 
 
-class StoreError(OSError):
-    """The disk refused. What was stored before is intact."""
+@dataclass(frozen=True)
+class StoredRun:
+    """One row of the store. Its outcome lacks the arrays and the encoding, which `Store.whole` fetches."""
+
+    cell: str
+    search: str
+    run: int
+    plan: str
+    outcome: Outcome
 
 
 class Store:
-    def __init__(self, folder: Path, *, writing: bool = False) -> None:
-        """To read, `folder` may also be one in earlier/, where a replaced study was set aside."""
-        is_earlier = not writing and (folder / RECORD_FILE).is_file() and not (folder / STORE_FILE).exists()
+    """Reads a store of any released format. To add to one, `make_writable` comes first."""
+
+    def __init__(self, folder: Path) -> None:
+        """`folder` may also be one in earlier/, where a replaced study was set aside."""
+        is_earlier = (folder / RECORD_FILE).is_file() and not (folder / STORE_FILE).exists()
         self._earlier = folder / RECORD_FILE if is_earlier else None
         self.path = (folder.resolve().parent.parent if self._earlier else folder) / STORE_FILE
-        if not writing and not self.path.is_file():
+        if not self.path.is_file():
             raise InputError(f"{folder} holds no study: it has no {STORE_FILE}")
-        with self._explained():
-            self._database = sqlite3.connect(self.path, timeout=60)
-            try:
-                self._open(writing)
-            except BaseException:
-                self._database.close()
-                raise
+        self._database = Database(self.path)
 
     def __enter__(self) -> Self:
         return self
@@ -69,126 +63,149 @@ class Store:
 
     def record(self) -> StudyRecord | None:
         """The latest plan, or the one that was set aside here."""
-        rows = self._fetch("SELECT record FROM plans ORDER BY id DESC LIMIT 1")
-        rows = [(self._earlier.read_bytes(),)] if self._earlier else rows
-        with self._explained():
-            return StudyRecord.model_validate_json(rows[0][0]) if rows else None
+        if self._earlier:
+            text = self._earlier.read_bytes()
+        elif self._database.has_rows_past_its_tally("plans"):
+            raise Damaged(f"{self.path} is damaged (its tally of plans is wrong)")
+        elif latest := self._database.count("plans"):
+            text = self._database.row("plans", latest)["record"]
+        else:
+            return None
+        try:
+            return StudyRecord.model_validate(json.loads(text))
+        except ValueError as error:
+            raise Damaged(f"{self._earlier or self.path} is damaged (its plan cannot be read)") from error
 
     def add_record(self, record: StudyRecord) -> None:
-        with self._explained(), self._database:
-            self._database.execute("INSERT INTO plans (record) VALUES (?)", (record.model_dump_json(),))
+        created = datetime.now(UTC).strftime("%Y-%m-%d %H:%M:%S")
+        self._database.add("plans", [{"created": created, "record": record.to_text()}])
 
-    def add(self, outcomes: Iterable[tuple[str, int, Outcome]]) -> None:
-        with self._explained(), self._database:
-            for cell, run, outcome in outcomes:
-                arrays = [outcome.arrays.get(name) for name in _ARRAYS]
-                row = (
-                    *(cell, run, outcome.error, outcome.evaluations, outcome.seconds),
-                    *(json.dumps(outcome.scores), json.dumps(outcome.details)),
-                    *(self._intern(outcome.encoding), self._intern(outcome.environment)),
-                    *(None if array is None else array.astype("<f8").tobytes() for array in arrays),
-                )
-                self._database.execute("DELETE FROM runs WHERE cell = ? AND run = ? AND error IS NOT NULL", (cell, run))
-                self._database.execute(f"INSERT OR IGNORE INTO runs VALUES ({', '.join('?' * len(row))})", row)
-
-    def finished(self, cell: str) -> dict[int, float]:
-        """The seconds of each of a cell's successful runs."""
-        return dict(self._fetch("SELECT run, seconds FROM runs WHERE cell = ? AND error IS NULL", cell))
-
-    def searched(self, cell: CellRecord) -> dict[int, float]:
-        """As `finished`, with the runs that were scored by other measures."""
-        return {run: seconds for key in self._keys_of(cell) for run, seconds in self.finished(key).items()}
-
-    def search(self, cell: CellRecord, run: int) -> Outcome:
-        """One of the `searched` runs, with its weights and curve."""
-        key = next(key for key in self._keys_of(cell) if self.arrays("weights", key, range(run, run + 1)))
-        outcome = self.outcomes(key, range(run, run + 1))[run]
-        outcome.arrays = {name: self.arrays(name, key, range(run, run + 1))[0] for name in ("weights", "curve")}
-        return outcome
-
-    def _keys_of(self, cell: CellRecord) -> list[str]:
-        return sorted({cell.key, *self._keys_by_search[cell.search]})
+    def add(self, record: StudyRecord, ended: Iterable[tuple[CellRecord, int, Outcome]]) -> None:
+        self._database.add("runs", (_as_row(record, cell, run, outcome) for cell, run, outcome in ended))
 
     @cached_property
-    def _keys_by_search(self) -> defaultdict[str, set[str]]:
-        keys = defaultdict[str, set[str]](set)
-        columns = "json_extract(value, '$.search'), json_extract(value, '$.key')"
-        for search, key in self._fetch(f"SELECT {columns} FROM plans, json_each(record, '$.cells')"):
-            keys[search].add(key)
-        return keys
-
-    def outcomes(self, cell: str, runs: range) -> dict[int, Outcome]:
-        """Those of a cell's runs that have ended, without their arrays and encodings."""
-        rows = self._fetch(
-            "SELECT run, error, evaluations, seconds, scores, details, text FROM runs "
-            "LEFT JOIN texts ON digest = environment WHERE cell = ? AND run >= ? AND run < ? ORDER BY run",
-            cell,
-            runs.start,
-            runs.stop,
-        )
-        with self._explained():
-            return {
-                run: Outcome(error, spent, seconds, json.loads(scores), json.loads(details), environment=environment)
-                for run, error, spent, seconds, scores, details, environment in rows
-            }
-
-    def arrays(self, name: str, cell: str, runs: range) -> list[Array]:
-        """The "curve", "fitted" or "weights" of those of a cell's runs that have one."""
-        column = _ARRAYS[_ARRAYS.index(name)]
-        query = f"SELECT {column} FROM runs WHERE cell = ? AND run >= ? AND run < ? AND {column} NOTNULL ORDER BY run"
-        shape = (-1,) if name == "weights" else (2, -1)
-        return [
-            np.frombuffer(blob, "<f8").reshape(shape) for (blob,) in self._fetch(query, cell, runs.start, runs.stop)
-        ]
-
-    def encoding(self, cell: str, run: int) -> str:
-        return self._fetch(
-            "SELECT text FROM runs JOIN texts ON digest = encoding WHERE cell = ? AND run = ?", cell, run
-        )[0][0]
-
-    def _open(self, writing: bool) -> None:
-        application, version, tables = self._fetch(
-            "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version"
-        )[0]
-        if not tables:
-            if not writing:
-                raise InputError(f"{self.path} is empty: the study has not started")
-            self._database.executescript(_SCHEMA)
-        elif application != _APPLICATION_ID:
-            raise InputError(f"{self.path} is a database, but not an evomlp study; use another folder")
-        elif version > STORE_VERSION:
-            raise InputError(
-                f"{self.path} has format {version} and this evomlp reads up to {STORE_VERSION}; upgrade it"
-            )
-        if writing and (verdict := self._fetch("PRAGMA quick_check(1)")[0][0]) != "ok":
-            raise sqlite3.DatabaseError(" ".join(verdict.split()))
-
-    def _intern(self, text: str | None) -> str | None:
-        if text is None:
-            return None
-        digest = hashlib.sha256(text.encode()).hexdigest()[:24]
-        self._database.execute("INSERT OR IGNORE INTO texts VALUES (?, ?)", (digest, text))
-        return digest
-
-    def _fetch(self, query: str, *values: object) -> list[Any]:
-        """All rows at once, as an open cursor would block the writer."""
-        with self._explained():
-            return self._database.execute(query, values).fetchall()
-
-    @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def runs(self) -> list[StoredRun]:
+        """Every sound run, oldest first, as the store stood when this was first asked for."""
+        if self._database.has_rows_past_its_tally("runs"):
+            raise Damaged(f"{self.path} is damaged (its tally of runs is wrong)")
+        shared: dict[str, Reads] = {}
+        rows = self._database.sound_rows("runs", self._database.count("runs"))
         try:
-            yield
-        except (sqlite3.DatabaseError, json.JSONDecodeError, ValidationError) as error:
-            name = getattr(error, "sqlite_errorname", "")
-            if name.startswith(("SQLITE_FULL", "SQLITE_IOERR")):
-                raise StoreError(
-                    f"cannot write {self.path}: the disk is full or failing ({error}). "
-                    "Finished runs are safe; free some space and run the same command again."
-                ) from error
-            if name.startswith(("SQLITE_BUSY", "SQLITE_READONLY", "SQLITE_CANTOPEN", "SQLITE_PERM")):
-                raise StoreError(f"cannot use {self.path}: {error}") from error
+            return [StoredRun(row["cell"], row["search"], row["run"], row["plan"], _brief(row, shared)) for row in rows]
+        except (json.JSONDecodeError, TypeError) as error:  # Format 1 has no checksums to catch this sooner.
+            raise Damaged(f"{self.path} is damaged ({error})") from error
+
+    def damaged_runs(self, record: StudyRecord | None) -> str:
+        """Names the runs that `runs` had to leave out, or is empty."""
+        cells = {cell.key: cell for cell in record.cells} if record else {}
+        cells |= {cell.search: cell for cell in cells.values()}
+        _, names = self.runs, []
+        for row in self._database.faults["runs"][:_MOST_NAMED]:
+            if cell := cells.get(row.get("cell", "")) or cells.get(row.get("search", "")):
+                names.append(f"run {row['run']!r:.12} of {cell.optimizer} on {cell.dataset}")
+        if others := len(self._database.faults["runs"]) - len(names):
+            names.append(f"{others:,} {'more ' if names else ''}of its runs")
+        return ", ".join(names)
+
+    def outcomes(self, record: StudyRecord) -> dict[str, dict[int, Outcome]]:
+        """A plan's runs, by cell's key and number: for each, the first that finished, or else the last that failed."""
+        cells = {cell.key: cell for cell in record.cells}
+        found: dict[str, dict[int, Outcome]] = {key: {} for key in cells}
+        for each in self.runs:
+            if each.cell in cells and each.run < record.runs and _belongs(each, record, cells[each.cell]):
+                earlier = found[each.cell].get(each.run)
+                if earlier is None or earlier.error:
+                    found[each.cell][each.run] = each.outcome
+        return {key: dict(sorted(runs.items())) for key, runs in found.items()}
+
+    def searches(self, record: StudyRecord) -> dict[str, dict[int, Outcome]]:
+        """As `outcomes`, but only the finished runs, and with those that were scored by other measures."""
+        by_search = defaultdict[str, list[StoredRun]](list)
+        for each in self.runs:
+            if not each.outcome.error:
+                by_search[each.search].append(each)
+        return {
+            cell.key: {each.run: each.outcome for each in by_search[cell.search] if _belongs(each, record, cell)}
+            for cell in record.cells
+        }
+
+    def whole(self, outcome: Outcome) -> Outcome:
+        """A stored outcome with its arrays and its encoding."""
+        row = self._database.row("runs", outcome.row)
+        if row["seconds"] != outcome.seconds:
+            raise InputError(f"{self.path} has been rebuilt since these results were loaded; load them again")
+        arrays = {name: np.frombuffer(row[name], "<f8").reshape(shape) for name, shape in ARRAYS.items() if row[name]}
+        return replace(outcome, arrays=arrays, encoding=row["encoding"])
+
+    def check_everything(self) -> None:
+        """Raises Damaged, naming the runs if it is they that are."""
+        if names := self.damaged_runs(self.record()):
+            raise Damaged(f"{self.path} is damaged ({names} cannot be trusted)")
+        self._database.check_pages()
+
+
+def make_writable(folder: Path) -> None:
+    """Creates the store, migrates it from format 1, or rebuilds it from its sound rows. The caller holds the lock."""
+    path = folder / STORE_FILE
+    if not path.exists():
+        with database.creating(path):
+            return
+    try:
+        with Store(folder) as store:
+            store.check_everything()
+    except Damaged as damage:
+        if database.stated_version(path) == 1:
             raise InputError(
-                f"{self.path} is damaged ({error!s:.200}). It was left as it is: restore it from a copy, "
-                "try sqlite3's .recover, or start again in another folder."
-            ) from error
+                f"{damage}. Its format has no checksums to tell the sound runs by, so it was left as it is: "
+                "restore it from a copy, or start again in another folder."
+            ) from damage
+        _rebuild(path, damage)
+    if database.stated_version(path) == 1:
+        with database.creating(path) as new, closing(Database(path)) as old:
+            for table in ("plans", "runs"):
+                new.add(table, old.sound_rows(table, old.count(table)))
+
+
+def _rebuild(path: Path, damage: Damaged) -> None:
+    names = (path.with_name(f"damaged-{number}.sqlite") for number in itertools.count(1))
+    kept = shutil.copy2(path, next(name for name in names if not name.exists()))
+    with database.creating(path) as new:
+        database.salvage(path, new)
+        sound = new.count("runs")
+    log.warning(
+        "%s. Its %s sound runs are kept, and the others are computed again. The damaged file is now %s.",
+        *(damage, f"{sound:,}", kept),
+    )
+
+
+def _belongs(stored: StoredRun, record: StudyRecord, cell: CellRecord) -> bool:
+    """Whether the plan computed the run itself, or found that all the run had read was unchanged."""
+    reads = stored.outcome.reads
+    return not reads or stored.plan == record.token or digest_of(reads) in cell.unchanged_reads
+
+
+def digest_of(reads: Reads) -> str:
+    return fingerprint.digest(sorted(reads.items()))
+
+
+def _as_row(record: StudyRecord, cell: CellRecord, run: int, outcome: Outcome) -> Row:
+    row: Row = {"cell": cell.key, "run": run, "search": cell.search, "plan": record.token}
+    row |= {"error": outcome.error and as_valid_text(outcome.error), "evaluations": int(outcome.evaluations)}
+    row |= {"seconds": float(outcome.seconds), "encoding": outcome.encoding, "environment": outcome.environment}
+    row |= {"reads": json.dumps(outcome.reads), "scores": json.dumps(outcome.scores)}
+    row["details"] = json.dumps(outcome.details)
+    for name in ARRAYS:
+        row[name] = outcome.arrays[name].astype("<f8").tobytes() if name in outcome.arrays else None
+    return row
+
+
+def _brief(row: Row, shared: dict[str, Reads]) -> Outcome:
+    """Most runs have the same reads and environment, which are therefore held once."""
+    if row["reads"] not in shared:
+        shared[row["reads"]] = json.loads(row["reads"])
+    return Outcome(
+        *(row["error"], row["evaluations"], row["seconds"], json.loads(row["scores"]), json.loads(row["details"])),
+        environment=row["environment"] and sys.intern(row["environment"]),
+        reads=shared[row["reads"]],
+        row=row["id"],
+    )

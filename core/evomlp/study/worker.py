@@ -8,28 +8,49 @@ import threading
 import time
 import traceback
 from collections import OrderedDict
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 from importlib.metadata import version
 
 from threadpoolctl import ThreadpoolController
 
+from evomlp import fingerprint, reads
 from evomlp.components import Optimizer
 from evomlp.data import Table
 from evomlp.errors import InputError, cause_of
-from evomlp.registry import installed
-from evomlp.study import fingerprint
+from evomlp.registry import forget_outdated_code, installed
+from evomlp.study import code
 from evomlp.study.run import Outcome, Problem, scored, search_once
 from evomlp.watchdog import TimeIsUp, time_limit
 
 _CELLS_KEPT = 1 << 27  # About 1 GB of tables.
 _tables: OrderedDict[str, Table] = OrderedDict()
-_tables_lock = threading.Lock()
+_tables_lock, _code_lock = threading.Lock(), threading.RLock()
+_plans_met: set[str] = set()
+_packages_checked: set[tuple[object, ...]] = set()
+
+
+@dataclass(frozen=True)
+class Parcel:
+    """All that a worker needs of a cell besides its table."""
+
+    plan: str
+    """The plan's token."""
+    packages: tuple[str, ...]
+    digests: tuple[tuple[str, str], ...]
+    pickled: bytes
+    """The problem and the optimizer."""
+
+
+Question = tuple[Parcel, reads.Reads]
+"""Asks which of a stored run's reads are outdated."""
 
 
 @dataclass(frozen=True)
 class Task:
-    parcel: bytes
+    parcel: Parcel
     checksum: str
     run: int
     threads: int = 1
@@ -44,19 +65,11 @@ def perform(task: Task, table: Table | None) -> Outcome | None:
     """None asks for the task again with its table, which this process then keeps."""
     if (table := _remember(task.checksum, table)) is None:
         return None
-    began = time.perf_counter()
-    try:
-        problem, optimizer = unpack(task.parcel)
-        problem = replace(problem, evaluations=task.evaluations or problem.evaluations)
-        # BLAS threads would oversubscribe the cores, and their number would change the last digits.
-        with _blas(len(sys.modules)).limit(limits=1), time_limit(task.time_limit):
-            found = task.found or search_once(problem, optimizer, table, task.run, task.threads)
-            outcome = scored(found, problem, table, task.run)
-    except TimeIsUp:
-        outcome = Outcome(past_limit(task), seconds=time.perf_counter() - began)
-    except (Exception, SystemExit) as error:
-        outcome = Outcome(cause_of(error), seconds=time.perf_counter() - began)
-        outcome.details["traceback"] = "".join(traceback.format_exception(error))[-4000:]
+    with _observing(task.parcel) as collect:
+        outcome = _outcome(task, table)
+        outcome.reads = collect(task.found.reads if task.found else {})
+    if reads.CHANGED in outcome.reads.values():  # The next runs start afresh, so that what they read is known.
+        _plans_met.discard(task.parcel.plan)
     outcome.environment = outcome.environment or _environment()
     return outcome
 
@@ -65,35 +78,67 @@ def past_limit(task: Task) -> str:
     return f"passed the time limit of {task.time_limit:g} s"
 
 
-@lru_cache(maxsize=4096)
-def unpack(parcel: bytes) -> tuple[Problem, Optimizer]:
+def complaints(parcels: list[Parcel]) -> list[str]:
+    """Why this process could not run these cells. Also loads what they need, before any clock starts."""
+    found = []
+    for parcel in parcels:
+        try:
+            with _observing(parcel):
+                _unpack(parcel)
+        except Exception as error:
+            found.append(str(error))
+    _environment()
+    return list(dict.fromkeys(found))
+
+
+def outdated(questions: list[Question]) -> list[list[str]]:
+    """For each stored run, the reads that would be different here and now. `complaints` has loaded the code."""
+    return [reads.outdated(stored, parcel.packages) for parcel, stored in questions]
+
+
+def _outcome(task: Task, table: Table) -> Outcome:
+    began = time.perf_counter()
     try:
-        problem, optimizer, expected = pickle.loads(parcel)
+        problem, optimizer = _unpack(task.parcel)
+        problem = replace(problem, evaluations=task.evaluations or problem.evaluations)
+        # BLAS threads would oversubscribe the cores, and their number would change the last digits.
+        with _blas(len(sys.modules)).limit(limits=1), time_limit(task.time_limit):
+            found = task.found or search_once(problem, optimizer, table, task.run, task.threads)
+            return scored(found, problem, table, task.run)
+    except TimeIsUp:
+        return Outcome(past_limit(task), seconds=time.perf_counter() - began)
+    except (Exception, SystemExit) as error:
+        details = {"traceback": "".join(traceback.format_exception(error))[-4000:]}
+        return Outcome(cause_of(error), seconds=time.perf_counter() - began, details=details)
+
+
+def _observing(parcel: Parcel) -> AbstractContextManager[Callable[[reads.Reads], reads.Reads]]:
+    """A worker may outlive a study, so each new plan first makes it drop the code whose reads have changed."""
+    with _code_lock:
+        if parcel.plan not in _plans_met:
+            forget_outdated_code()
+            _plans_met.add(parcel.plan)
+    return reads.observing(parcel.packages)
+
+
+def _unpack(parcel: Parcel) -> tuple[Problem, Optimizer]:
+    """Each run gets components of its own, so that one which changes its options cannot reach the next."""
+    try:
+        problem, optimizer = pickle.loads(parcel.pickled)
     except (ImportError, AttributeError) as error:
         raise InputError(f"a plugin is missing: {error}") from error
     components = [optimizer, *problem.components]
     for component in components:
         component.load_libraries()
-    if all(map(fingerprint.has_source, components)):
-        found = fingerprint.of_components(components, fingerprint.as_first_read)
-        if differing := [name for name in expected if found.get(name) != expected[name]]:
+    if (parcel.plan, parcel.digests) not in _packages_checked and code.has_source(components):
+        found = code.digests_of(components, cache(fingerprint.of_package))
+        if differing := {name: None for name, digest in parcel.digests if (name, digest) not in found}:
             raise InputError(
                 f"its code for {', '.join(differing)} differs from the planner's; "
                 "after an edit or an upgrade, restart that worker, or Python"
             )
+        _packages_checked.add((parcel.plan, parcel.digests))
     return problem, optimizer
-
-
-def complaints(parcels: list[bytes]) -> list[str]:
-    """Why this process could not run these cells. Also loads what they need, before any clock starts."""
-    found = []
-    for parcel in parcels:
-        try:
-            unpack(parcel)
-        except Exception as error:
-            found.append(str(error))
-    _environment()
-    return list(dict.fromkeys(found))
 
 
 def _remember(checksum: str, table: Table | None) -> Table | None:

@@ -28,7 +28,7 @@ def spends_the_budget(optimizer: Optimizer) -> None:
     """It evaluates points of the right dimension until the budget is spent, whatever the budget."""
 
     def test(case: Case) -> None:
-        result, trace = watch(optimizer, case)
+        result, trace = watch(optimizer, case, must_spend=True)
         paid = min(trace.points + GRADIENT_COST * trace.gradients, case.evaluations)
         require(result.evaluations == paid, f"{result.evaluations} evaluations were counted for {paid} made")
         require(paid == case.evaluations or optimizer.may_stop_early, f"it stopped after {paid} evaluations")
@@ -47,12 +47,26 @@ def _outlasts_a_thousand_iterations(optimizer: Optimizer) -> None:
 
     def test(_: object) -> None:
         try:
-            watch(small, case)
+            watch(small, case, must_spend=True)
         except (Exception, Stuck) as error:
             if isinstance(error, EndedEarly) or small is optimizer:
                 raise
 
     on_case(case if small is optimizer else f"population 10, {case}", test)
+
+
+@PROMISES.add(
+    "Steer by search.progress, the share of the budget spent, in place of a count of iterations such as t / T.",
+    is_advice=True,
+)
+def finishes_its_schedule(optimizer: Optimizer) -> None:
+    """If it counts its own iterations, it reaches the last of them."""
+
+    def test(case: Case) -> None:
+        if cut := watch(optimizer, case)[0].cut_schedule:
+            raise Broken(f"the budget ended at iteration {cut[0]} of {cut[1]}, so its last phase never ran")
+
+    on_case(Case(evaluations=5000), test)
 
 
 @PROMISES.add("Draw only from search.rng, search.uniform and search.chance; never from np.random.* or random.*.")

@@ -3,7 +3,7 @@
 import inspect
 import warnings
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 from evomlp import scripts
 from evomlp.components import Component, Dataset, Fitness, Model, Optimizer
@@ -12,7 +12,7 @@ from evomlp.references import as_options, resolve, short_name
 from evomlp.registry import KINDS, installed
 from evomlp.testing import optimizers, others
 from evomlp.testing.promise import Broken, Inapplicable, Promise, on_case
-from evomlp.testing.trials import Stuck
+from evomlp.testing.trials import Case, Stuck, watch
 
 _PROMISES: dict[type[Component], list[Promise]] = {
     Optimizer: optimizers.PROMISES,
@@ -61,9 +61,16 @@ class Check:
             if self.promise.is_advice:
                 warnings.warn(str(failure), CheckWarning, stacklevel=2)
                 return None
-            failure.is_fatal = self.promise is optimizers.PROMISES[0]
+            failure.is_fatal = self.promise is optimizers.PROMISES[0] and not self._can_run_at_all()
             raise failure from broken.__cause__
         return None
+
+    def _can_run_at_all(self) -> bool:
+        try:
+            watch(cast(Optimizer, self.component), Case(evaluations=2000))
+        except (Exception, Stuck):
+            return False
+        return True
 
     def _failure(self, seen: str, case: object, *, fix: str) -> CheckFailure:
         lines = [f"{self.name}: {self.promise.test.__doc__}", f"  seen: {seen}"]

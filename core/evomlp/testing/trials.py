@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 
 from evomlp.components import Optimizer
 from evomlp.data import Array
+from evomlp.errors import EndedEarly
 from evomlp.search import Result, Search
 from evomlp.watchdog import TimeIsUp, time_limit
 
@@ -98,12 +99,19 @@ class Trace:
 
 
 class WatchedSearch(Search):
-    def __init__(self, case: Case) -> None:
-        self.case, self.trace = case, Trace()
+    def __init__(self, case: Case, must_spend: bool) -> None:
+        self.case, self.must_spend, self.trace = case, must_spend, Trace()
         lower, upper = np.full(case.dimension, case.box[0]), case.box[1]
         super().__init__(
             self._losses, lower, upper, case.evaluations, case.seed, gradient=self._slope, dtype=case.precision
         )
+
+    def _drive(self, optimizer: Optimizer) -> None:
+        try:
+            super()._drive(optimizer)
+        except EndedEarly:
+            if self.must_spend or not self._spent:
+                raise
 
     def _admit(self, batch: Array) -> tuple[Array, Array]:
         self.trace.last_call = time.monotonic()
@@ -125,8 +133,9 @@ class WatchedSearch(Search):
         return self.case.gradient(point)
 
 
-def watch(optimizer: Optimizer, case: Case) -> tuple[Result, Trace]:
-    search = WatchedSearch(case)
+def watch(optimizer: Optimizer, case: Case, *, must_spend: bool = False) -> tuple[Result, Trace]:
+    """One run. Returning with budget left is an error only with `must_spend`, so that one check alone reports it."""
+    search = WatchedSearch(case, must_spend)
     try:
         with time_limit(PATIENCE_SECONDS, since=lambda: search.trace.last_call), np.errstate(all="ignore"):
             return search.run(optimizer), search.trace

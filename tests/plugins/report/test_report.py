@@ -98,7 +98,7 @@ def test_degenerate_studies_get_a_true_report(changes, said):
 
 
 def test_the_manuscript_keeps_no_outdated_table(monkeypatch):
-    monkeypatch.setattr("evomlp_report.render._draw", lambda *_: "")
+    monkeypatch.setattr("evomlp_report.render._draw", lambda *_: {"png": b""})
     page = page_of(run_here(small_spec()))
     write("study/manuscript/tables/mine.tex", "")
     page_of(run_here(small_spec(datasets=["cosine", {"name": "xor", "label": "parity"}])))

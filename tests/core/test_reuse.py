@@ -1,0 +1,314 @@
+"""A stored run is reused while its code, and all that it read, are unchanged; and never otherwise."""
+
+import importlib
+import itertools
+import os
+import py_compile
+import shutil
+import sys
+import textwrap
+from pathlib import Path
+
+import pytest
+
+import evomlp
+from evomlp import InputError, fingerprint
+from evomlp.spec import load_spec
+from evomlp.study.plan import make_plan
+from evomlp_report.answer import caveats
+from support import HILL, ROOT, computed, run_here, small_spec, timeless, write
+
+SPEC = small_spec(datasets=["xor"], optimizers=["my.py:Mine", "gwo"])
+FOLDERS = (f"fresh-{number}" for number in itertools.count())
+
+
+@pytest.fixture(autouse=True)
+def without_helpers_of_other_tests():
+    yield
+    for name in [name for name in sys.modules if name.startswith("helper")]:
+        del sys.modules[name]
+        evomlp.reads._ledgers.pop(name, None)
+
+
+def write_optimizer(step="1", top="", before="", path="my.py"):
+    """`step` is an expression that each run works out, after the statements `before`."""
+    head = "import configparser, importlib, json, logging, os, subprocess, sys\nfrom pathlib import Path\n"
+    body = f"""
+class Mine(evomlp.Optimizer):
+    file: str = "params.json"
+
+    def run(self, search):
+{textwrap.indent(before, " " * 8)}
+        step = float({step})
+        search.evaluate(search.sample(10))
+        while True:
+            search.evaluate(search.best + step * search.normal((10, search.dimension)))
+"""
+    write(path, f"{head}import numpy as np\nimport evomlp\n{top}\n{body}")
+
+
+def results_with_step(step, spec=SPEC):
+    """Of an optimizer that reads nothing."""
+    folder = next(FOLDERS)
+    write_optimizer(step, path=f"{folder}/my.py")
+    return timeless(run_here(spec | {"optimizers": [f"{folder}/my.py:Mine", "gwo"]}, f"{folder}/study"))
+
+
+def stored():
+    return timeless(evomlp.load_results("study"))
+
+
+@pytest.mark.parametrize(
+    ("file", "template", "code"),
+    [
+        ("params.json", "{}", {"step": "json.load(open('params.json'))", "before": "open('best_params.json', 'w')"}),
+        ("params.json", "{}", {"step": "STEP", "top": "STEP = json.loads(Path('params.json').read_text())"}),
+        ("params.json", "{}", {"step": "open(self.file).read()"}),
+        ("p.csv", "step\n{}", {"step": "np.loadtxt('p.csv', skiprows=1)"}),
+        ("p.csv", "step\n{}", {"step": "pandas.read_csv('p.csv').step[0]", "top": "import pandas"}),
+        ("conf/p.json", "{}", {"step": "(Path(__file__).parent / 'conf' / 'p.json').read_text()"}),
+        ("conf/p.json", "{}", {"step": "next(Path('conf').glob('*.json')).read_text()"}),
+        ("p.txt", "{}", {"step": "text", "before": "f = open('p.txt', 'a+'); f.seek(0); text = f.read()"}),
+        ("p.txt", "{}", {"step": "read()", "top": "import functools\nread = functools.cache(Path('p.txt').read_text)"}),
+        ("helper.py", "STEP = {}", {"step": "helper.STEP", "top": "import helper"}),
+        ("helper.py", "STEP = {}", {"step": "importlib.import_module('hel' + 'per').STEP"}),
+        ("helpers/deep.py", "STEP = {}", {"step": "deep.STEP", "before": "from helpers import deep"}),
+        ("p.py", "STEP = {}", {"step": "runpy.run_path('p.py')['STEP']", "top": "import runpy"}),
+    ],
+)
+def test_an_edit_to_what_it_reads_is_noticed(file, template, code):
+    write_optimizer(**code)
+    write(file, template.format(0.5))
+    assert [computed(SPEC), computed(SPEC)] == [4, 0]
+    write(file, template.format(2.0))
+    assert computed(SPEC) == 2 and stored() == results_with_step(2.0)
+    assert timeless(evomlp.load_results("study/earlier/1")) == results_with_step(0.5)
+    write(file, template.format(0.5))
+    assert computed(SPEC) == 0 and stored() == results_with_step(0.5)
+
+
+def test_what_a_helper_reads_as_it_is_imported_counts_for_every_optimizer_that_imports_it():
+    write("helper.py", "STEP = float(open('step.txt').read())")
+    write_optimizer("helper.STEP", "import helper")
+    write_optimizer("2 * helper.STEP", "import helper", path="other.py")
+    spec = SPEC | {"optimizers": ["my.py:Mine", {"name": "other.py:Mine", "label": "other"}]}
+    write("step.txt", "1")
+    assert [computed(spec), computed(spec)] == [4, 0]
+    write("step.txt", "2")
+    assert computed(spec) == 4
+
+
+@pytest.mark.parametrize(
+    "step", ["os.environ.get('STEP', 1)", "os.getenv('STEP', 1)", "dict(os.environ).get('STEP', 1)"]
+)
+def test_an_environment_variable_is_noticed_and_its_value_is_not_stored(step, monkeypatch, caplog):
+    write_optimizer(step)
+    assert [computed(SPEC), computed(SPEC)] == [4, 0]
+    monkeypatch.setenv("STEP", "0.7182818")
+    assert computed(SPEC) == 2 and stored() == results_with_step(0.7182818)
+    assert "Stored runs of Mine are not reused: the environment" in caplog.text
+    assert b"0.7182818" not in Path("study/study.sqlite").read_bytes()
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        {"step": "3 if os.path.exists('helper.py') else 1"},
+        {"step": "3 if Path('helper.py').is_file() else 1"},
+        {"step": "STEP", "top": "try:\n    from helper import STEP\nexcept ImportError:\n    STEP = 1"},
+        {"step": "step", "before": "try:\n    step = open('helper.py').read()[-1]\nexcept OSError:\n    step = 1"},
+    ],
+)
+def test_a_file_that_was_looked_for_in_vain_is_noticed_when_it_appears(code):
+    write_optimizer(**code)
+    assert [computed(SPEC), computed(SPEC)] == [4, 0]
+    write("helper.py", "STEP = 3")
+    assert computed(SPEC) == 2 and stored() == results_with_step(3)
+
+
+def test_swapping_two_files_contents_is_noticed():
+    write_optimizer("float(open('a.json').read()) / float(open('b.json').read())")
+    for first, second in (("1", "2"), ("2", "1")):
+        write("a.json", first)
+        write("b.json", second)
+        run_here(SPEC)
+    assert stored() == results_with_step(2)
+
+
+def test_a_file_that_is_read_while_the_options_are_validated_is_noticed():
+    write_optimizer("self._step")
+    validated = (
+        "    _step: str = ''\n\n    def model_post_init(self, _):\n        self._step = open(self.file).read()\n\n"
+    )
+    write("my.py", Path("my.py").read_text().replace("    def run", validated + "    def run"))
+    write("params.json", "1")
+    assert [computed(SPEC), computed(SPEC)] == [4, 0]
+    write("params.json", "2")
+    assert computed(SPEC) == 2 and stored() == results_with_step(2)
+
+
+@pytest.mark.parametrize(
+    "before",
+    [
+        "open('log.json', 'a').write('ran')",
+        "with open('log.txt', 'a+') as log: log.write('ran')",
+        "os.makedirs('logs/deep', exist_ok=True); np.save('logs/deep/best.npy', search.sample(0))",
+        "is_new = not os.path.exists('log.csv'); print(is_new, file=open('log.csv', 'a'))",
+        "logging.FileHandler('run.log').emit(logging.makeLogRecord({'msg': 'ran'}))",
+    ],
+)
+def test_a_log_does_not_spoil_reuse(before):
+    write_optimizer(before=before)
+    assert [computed(SPEC), computed(SPEC)] == [4, 0]
+
+
+def test_a_run_whose_reads_cannot_be_known_is_computed_again(caplog):
+    write_optimizer("subprocess.check_output([sys.executable, '-S', '-c', 'print(1)'])")
+    assert [computed(SPEC), computed(SPEC)] == [4, 2] and "it ran another program" in caplog.text
+
+
+def test_a_helper_edited_within_its_size_and_date_runs_as_edited():
+    write_optimizer("helper.STEP", "import helper")
+    helper = write("helper.py", "STEP = 1")
+    py_compile.compile("helper.py", invalidation_mode=py_compile.PycInvalidationMode.TIMESTAMP)
+    before = helper.stat()
+    assert computed(SPEC, run=evomlp.run_study, jobs=1) == 4
+    write("helper.py", "STEP = 2")
+    os.utime(helper, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert computed(SPEC, run=evomlp.run_study, jobs=1) == 2 and stored() == results_with_step(2)
+
+
+def test_a_file_edited_during_a_study_and_then_restored_leaves_only_true_runs():
+    edit = "if os.environ['EDIT'] and next(RUNS) == 2: Path('params.json').write_text('5')"
+    write("helper.py", "import itertools\nRUNS = itertools.count()")
+    write_optimizer("open('params.json').read()", "from helper import RUNS", edit)
+    write("params.json", "1")
+    spec = SPEC | {"runs": 4}
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("EDIT", "1")
+        assert "did not all read the same params.json" in caveats(run_here(spec))[0]
+        write("params.json", "1")
+        assert computed(spec) == 2
+    assert stored() == results_with_step(1, spec) and not caveats(evomlp.load_results("study"))
+
+
+def test_a_dask_worker_that_outlives_a_study_sees_its_own_files_change(cluster):
+    cluster.with_workers(2)
+    write_optimizer("STEP", "STEP = open('params.json').read()")
+    write("params.json", "9")  # The planner's own, which no run reads.
+    on_dask = {"run": evomlp.run_study, "scheduler": cluster.address}
+    write(cluster.folder / "params.json", "1")
+    assert [computed(SPEC, **on_dask), computed(SPEC, **on_dask)] == [4, 0]
+    write(cluster.folder / "params.json", "2")
+    assert computed(SPEC, **on_dask) == 2 and stored() == results_with_step(2)
+
+
+def test_a_copied_project_does_not_go_by_the_files_of_the_original(monkeypatch):
+    write_optimizer("Path(__file__).with_name('params.json').read_text()", path="first/my.py")
+    write("first/params.json", "1")
+    monkeypatch.chdir("first")
+    run_here(SPEC)
+    shutil.copytree(".", "../second")
+    monkeypatch.chdir("../second")
+    write("params.json", "2")
+    assert computed(SPEC) == 2 and stored() == results_with_step(2)
+
+
+def test_two_copies_of_a_file_in_one_study_each_read_their_own_settings():
+    for folder, step in (("a", "1"), ("b", "2")):
+        write_optimizer("Path(__file__).with_name('params.json').read_text()", path=f"{folder}/my.py")
+        write(f"{folder}/params.json", step)
+    results = run_here(SPEC | {"optimizers": [{"name": "a/my.py:Mine", "label": "a"}, "b/my.py:Mine"]})
+    assert timeless(results)["xor", "Mine", 0] == results_with_step(2)["xor", "Mine", 0]
+
+
+def test_two_folders_cannot_silently_share_a_helper():
+    for folder in ("v1", "v2"):
+        write_optimizer(top="import helper", path=f"{folder}/my.py")
+        write(f"{folder}/helper.py", "")
+    with pytest.raises(InputError, match=r"would get .*v1.helper.py in place of .*v2"):
+        run_here(small_spec(optimizers=["v1/my.py:Mine", {"name": "v2/my.py:Mine", "label": "new"}]))
+
+
+def test_a_module_that_was_imported_unobserved_is_never_reused(monkeypatch):
+    write("helper.py", HILL)
+    monkeypatch.syspath_prepend(Path.cwd())
+    spec = SPEC | {"optimizers": [importlib.import_module("helper").HillClimber]}
+    assert [computed(spec), computed(spec)] == [2, 2]
+    assert [computed(spec, run=evomlp.run_study, jobs=1) for _ in range(2)] == [2, 0]  # A new worker observes it.
+
+
+def test_comments_and_docstrings_change_no_run():
+    write("helper.py", "STEP = 1")
+    write_optimizer("helper.STEP", "import helper")
+    run_here(SPEC)
+    write("helper.py", '"""Settings."""\n\n# The step.\nSTEP = (1)\n"""How far."""\n')
+    write_optimizer("helper.STEP", "import helper  # Mine.", '"""Climbs."""')
+    assert computed(SPEC) == 0
+
+
+def test_stages_of_one_name_are_told_apart_by_their_order():
+    write_optimizer("1", path="a.py")
+    write_optimizer("2", path="b.py")
+    hybrids = [f"hybrid[first={first}.py:Mine,second={second}.py:Mine]" for first, second in ("ab", "ba")]
+    assert [computed(SPEC | {"optimizers": [hybrid]}) for hybrid in hybrids] == [2, 2]
+
+
+@pytest.mark.parametrize(
+    ("file", "addition", "changes_the_key"),
+    [
+        ("evomlp_baselines/pso.py", '# A comment.\n"""A docstring."""\n', False),
+        ("evomlp/search.py", "# A comment.\n", False),
+        ("evomlp/_draws.c", "/* A\ncomment. */ // Another.\n", False),
+        ("evomlp/_draws.c", 'static const char *more = "// no comment";\n', True),
+        ("evomlp_mlp/_kernel_body.h", "#define MORE 1\n", True),
+        ("evomlp_baselines/gwo.py", "MORE = 1\n", True),
+    ],
+)
+def test_only_real_edits_to_evomlp_change_the_key_of_gwo(file, addition, changes_the_key, monkeypatch):
+    def key():
+        fingerprint._of_files_once.cache_clear()
+        return make_plan(load_spec(SPEC | {"optimizers": ["gwo"]})).cells[0].record.key
+
+    for package in ("core/evomlp", "plugins/evomlp_baselines", "plugins/evomlp_mlp"):
+        shutil.copytree(ROOT / package, Path(package).name)
+    location = fingerprint.location
+    monkeypatch.setattr(fingerprint, "location", lambda name: Path(name) if Path(name).exists() else location(name))
+    before = key()
+    write(file, Path(file).read_text("utf-8") + addition)
+    try:
+        assert (key() != before) == changes_the_key
+    finally:
+        fingerprint._of_files_once.cache_clear()
+
+
+def test_nothing_stays_wrapped_after_a_study():
+    before = __import__, os.path.exists, Path.exists, os.getcwd, type(os.environ).__getitem__
+    write_optimizer()
+    run_here(SPEC)
+    assert (__import__, os.path.exists, Path.exists, os.getcwd, type(os.environ).__getitem__) == before
+
+
+def test_a_measure_that_edits_the_targets_is_refused_and_one_that_edits_its_outputs_harms_no_other():
+    measure = """
+    import evomlp
+
+    class Edits(evomlp.Fitness):
+        def score(self, outputs, targets):
+            {}[...] = 0
+            return outputs.sum(axis=(1, 2))
+    """
+    write("targets.py", measure.format("targets.values"))
+    with pytest.raises(InputError, match=r"the measure Edits fails.*read-only"):
+        run_here(small_spec(metrics=["targets.py:Edits"]))
+    write("outputs.py", measure.format("outputs"))
+    beside, alone = (
+        run_here(small_spec(metrics=[*others, "mae"]), next(FOLDERS)) for others in (["outputs.py:Edits"], [])
+    )
+    assert beside.values("xor", "gwo", "train_mae").tolist() == alone.values("xor", "gwo", "train_mae").tolist()
+
+
+def test_an_optimizer_that_edits_a_list_option_does_not_reach_the_next_run():
+    write_optimizer("self.steps.pop()")
+    write("my.py", Path("my.py").read_text().replace("    file:", "    steps: list[int] = [5, 1]\n    file:"))
+    assert timeless(run_here(SPEC)) == results_with_step(1)

@@ -29,7 +29,8 @@ ASSUMPTIONS = [
     "Ionosphere's last rows are 91% one class.",
     "Vertebral is sorted by class, so it is split by stratified draws. Water's 1,529 and 764 rows are an unknown "
     "subset of 3,276; we draw them anew for each run.",
-    "The paper's 10 Hepatitis features are unknown: we use all 19. Empty cells get the training median.",
+    "The paper's 10 Hepatitis features are unknown: we use all 19, so our network is 19-10-1 where the paper's is "
+    "10-6-1. Empty cells get the training median.",
     "Table 3's [-1, 1] is taken as every optimizer's starting range, inside a box of [-10, 10].",
     "PSO's inertia falls from 0.9 to 0.6, with velocities capped at 6. GA's mutation rate is per individual.",
     "The paper gives no learning rate: BP has momentum 0.9 and a rate that adapts from 0.01.",

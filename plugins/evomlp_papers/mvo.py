@@ -1,5 +1,6 @@
 """The MVO paper's figures and claims beside a rerun."""
 
+import math
 from collections.abc import Iterator, Sequence
 
 import matplotlib.figure
@@ -31,8 +32,9 @@ ASSUMPTIONS = [
     "The functions' test error is the sum of absolute errors, in the function's own units. The grids have 31 and 38, "
     "and 126 and 252 points, where the paper says 30 and 30, and 120 and 240. "
     "Their output layers and scalings are our inference.",
-    "MVO's white hole is the best universe, as in its author's code. ACO and ES follow Simon's package; that ACO "
-    "cannot learn which value belongs to which weight, and that ES's step grows until it samples the box's corners. "
+    "The paper draws MVO's white hole at random. Ours is the best universe, as in the code of MVO's author.",
+    "ACO and ES follow Simon's package; that ACO cannot learn which value belongs to which weight, and that ES's "
+    "step grows until it samples the box's corners. "
     "SSO's distances are scaled by the box and the dimension.",
     "The paper's PSO figures match a port with two defects, which we do not copy.",
     "SSO's printed deviations on the five classification sets are at the level of rounding, as from identical runs.",
@@ -107,8 +109,10 @@ def _overall(text: str, ranks: dict[str, float], title: str, firsts: int, datase
     rival = min((name for name in ranks if name != HERO), key=ranks.__getitem__)
     finding = (
         f"By {title} its mean rank is {ranks[HERO]:.2f}, against {ranks[rival]:.2f} for {rival}, and it is first on "
-        f"{firsts} of {datasets} problems. So few problems cannot make a lead over all the others significant."
+        f"{firsts} of {datasets} problems."
     )
+    if statistics.smallest_p(datasets) * math.comb(len(ranks), 2) >= statistics.ALPHA:
+        finding += " So few problems cannot make a lead over all the others significant."
     return Claim(text, "partly supported" if ranks[HERO] <= ranks[rival] else "not supported", finding)
 
 

@@ -1,9 +1,11 @@
 """Who is ahead on each data set and over all of them, and whether the evidence says so."""
 
 import itertools
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 
@@ -27,6 +29,8 @@ class Contest:
     scores: dict[str, Array]
     higher_is_better: bool
     test: Callable[[Array], Difference]
+    source: str = ""
+    """Contests of one source were held on the same rows, and count as one across data sets."""
 
     @property
     def sign(self) -> int:
@@ -37,9 +41,9 @@ class Contest:
 
     @cached_property
     def means(self) -> dict[str, float]:
-        """Of those that have a score, best first."""
+        """Of those that have a score, best first. Ties go by name, so that the spec's order changes nothing."""
         means = {name: float(values.mean()) for name in self.scores if len(values := self.finished(name))}
-        return dict(sorted(means.items(), key=lambda item: -self.sign * rounded(item[1])))
+        return dict(sorted(means.items(), key=lambda item: (-self.sign * rounded(item[1]), item[0])))
 
     @property
     def leaders(self) -> list[str]:
@@ -82,6 +86,12 @@ class DatasetAnalysis:
     def label(self) -> str:
         return self.record.label
 
+    @cached_property
+    def source(self) -> str:
+        """The label of the study's first data set with these rows."""
+        first = next(each for each in self.results.record.datasets if each.checksum == self.record.checksum)
+        return first.same_rows_as or first.label
+
     @property
     def is_resplit(self) -> bool:
         return self.record.split in ("stratified", "group")
@@ -110,10 +120,10 @@ class DatasetAnalysis:
         return self.record.fitness.ideal - losses if self.record.fitness.higher_is_better else losses
 
     def contest(self, column: str, higher_is_better: bool) -> Contest:
+        test: Callable[[Array], Difference] = statistics.signed_ranks
         if self.is_resplit and column.startswith("test_"):
-            ratio = self.record.test_rows / self.record.train_rows
-            return Contest(self.column(column), higher_is_better, lambda gaps: statistics.corrected_t(gaps, ratio))
-        return Contest(self.column(column), higher_is_better, statistics.signed_ranks)
+            test = partial(statistics.corrected_t, test_over_train=self.record.test_rows / self.record.train_rows)
+        return Contest(self.column(column), higher_is_better, test, self.source)
 
     @cached_property
     def score(self) -> Contest:
@@ -122,7 +132,7 @@ class DatasetAnalysis:
     @cached_property
     def fitness(self) -> Contest:
         scores = {name: self.as_fitness(losses) for name, losses in self.column("train_loss").items()}
-        return Contest(scores, self.record.fitness.higher_is_better, statistics.signed_ranks)
+        return Contest(scores, self.record.fitness.higher_is_better, statistics.signed_ranks, self.source)
 
     @cached_property
     def baseline(self) -> Array:
@@ -140,6 +150,10 @@ class DatasetAnalysis:
         """The mean evaluations of those that left over a twentieth of the budget unspent."""
         spent = self.contest("evaluations", higher_is_better=False).means
         return {name: mean for name, mean in spent.items() if mean < 0.95 * self.record.evaluations}
+
+    def details(self, optimizer: str) -> list[dict[str, Any]]:
+        """What each finished run recorded of its own conduct."""
+        return [each.details for each in self.results.outcomes[self.label, optimizer].values() if not each.error]
 
     @cached_property
     def curves(self) -> dict[str, Array]:
@@ -171,18 +185,34 @@ class Ranking:
         return self.beats(first, second) or self.beats(second, first)
 
 
+def by_source(contests: Sequence[Contest]) -> list[list[Contest]]:
+    """The contests that have results, with those on the same rows together."""
+    groups = defaultdict[str | int, list[Contest]](list)
+    for index, contest in enumerate(contests):
+        if contest.means:
+            groups[contest.source or index].append(contest)
+    return list(groups.values())
+
+
 def rank(contests: Sequence[Contest], on_ranks: bool) -> Ranking | None:
-    """Of the optimizers that have a score on every data set."""
-    contests = [contest for contest in contests if contest.means]
-    names = [name for name in contests[0].scores if all(name in each.means for each in contests)] if contests else []
-    if len(contests) < 2 or len(names) < 2:
+    """Ranks the optimizers that have a score on every data set. Data sets of the same rows are averaged into one."""
+    groups = by_source(contests)
+    if len(groups) < 2:
         return None
-    table = np.array([[contest.sign * contest.means[name] for name in names] for contest in contests])
+    names = [name for name in contests[0].scores if all(name in each.means for group in groups for each in group)]
+    if len(names) < 2:
+        return None
+
+    def merit(contest: Contest) -> Array:
+        means = np.array([contest.sign * contest.means[name] for name in names])
+        return -statistics.ranks(means) if on_ranks else means
+
+    table = np.array([np.mean([merit(each) for each in group], axis=0) for group in groups])
     ranks = statistics.ranks(table)
     scores, test = (-ranks, statistics.signs) if on_ranks else (table, statistics.signed_ranks)
     pairwise = Contest(dict(zip(names, scores.T, strict=True)), True, test)
-    mean_ranks = dict(sorted(zip(names, ranks.mean(axis=0).tolist(), strict=True), key=lambda item: item[1]))
-    return Ranking(mean_ranks, statistics.friedman(ranks), pairwise, len(contests), on_ranks)
+    mean_ranks = {name: mean for mean, name in sorted(zip(ranks.mean(axis=0).tolist(), names, strict=True))}
+    return Ranking(mean_ranks, statistics.friedman(ranks), pairwise, len(groups), on_ranks)
 
 
 class Analysis:

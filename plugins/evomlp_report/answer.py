@@ -1,9 +1,12 @@
 """The findings in sentences."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import Any
 
 from evomlp import Results
+from evomlp.privacy import without_folders
+from evomlp.reads import CHANGED
 from evomlp_report.analysis import Analysis, Contest, DatasetAnalysis, Ranking
 from evomlp_report.document import counted, listed, number
 from evomlp_report.statistics import smallest_p
@@ -11,14 +14,42 @@ from evomlp_report.statistics import smallest_p
 
 def headline(analysis: Analysis) -> list[str]:
     """What holds for the study as a whole."""
-    lines = caveats(analysis.results)
+    lines = [*caveats(analysis.results), *repeated_data(analysis)]
     if analysis.by_score:
         lines.append(_overall(analysis.by_score, analysis.score_title))
         if unranked := [name for name in analysis.optimizers if name not in analysis.by_score.mean_ranks]:
             lines.append(f"Not ranked, for want of a score on some data set: {listed(unranked)}.")
     if analysis.by_fitness:
         lines.append(_overall(analysis.by_fitness, "training loss", brief=True))
-    return lines + early_stops(analysis)
+    return [*lines, *early_stops(analysis), *cut_schedules(analysis)]
+
+
+def repeated_data(analysis: Analysis) -> list[str]:
+    labels = defaultdict[str, list[str]](list)
+    for dataset in analysis.datasets:
+        labels[dataset.source].append(dataset.label)
+    return [
+        f"The data sets {listed(own)} hold the same rows, or mostly so, and count as one."
+        for own in labels.values()
+        if len(own) > 1
+    ]
+
+
+def cut_schedules(analysis: Analysis) -> list[str]:
+    lines = []
+    for name in analysis.optimizers:
+        runs = [each for dataset in analysis.datasets for each in dataset.details(name)]
+        if cuts := sorted((each["iteration_reached"], each["iterations_planned"]) for each in runs if _is_cut(each)):
+            reached, planned = cuts[len(cuts) // 2]
+            lines.append(
+                f"The budget ended the schedule of {name} early in {len(cuts):,} of {counted(len(runs), 'run')}, "
+                f"typically at iteration {reached:,} of {planned:,}, so its last phase did not run."
+            )
+    return lines
+
+
+def _is_cut(details: dict[str, Any]) -> bool:
+    return "iteration_reached" in details
 
 
 def early_stops(analysis: Analysis) -> list[str]:
@@ -41,7 +72,25 @@ def caveats(results: Results) -> list[str]:
         failed = Counter(optimizer for _, optimizer, _, _ in results.failures)
         names = listed([f"{name} ({count:,})" for name, count in failed.items()])
         lines.append(f"{counted(len(results.failures), 'run')} failed: {names}. Figures count finished runs only.")
-    return lines
+    if results.damaged:
+        lines.append(f"The store is damaged, and the figures leave out {results.damaged}.")
+    return lines + _mixed_reads(results)
+
+
+def _mixed_reads(results: Results) -> list[str]:
+    """Names the optimizers whose runs did not all meet the same files, modules and variables."""
+    versions = defaultdict[tuple[str, str], set[str]](set)
+    for (_, optimizer), runs in results.outcomes.items():
+        for read, digest in (item for each in runs.values() if not each.error for item in each.reads.items()):
+            versions[optimizer, read].add(digest)
+    mixed = defaultdict[str, list[str]](list)
+    for (optimizer, read), digests in versions.items():
+        if (len(digests) > 1 or CHANGED in digests) and (name := read.partition(" ")[2]):
+            mixed[optimizer].append(without_folders(name))
+    return [
+        f"The runs of {optimizer} did not all read the same {listed(names[:3])}, which changed during the study."
+        for optimizer, names in mixed.items()
+    ]
 
 
 def on_dataset(dataset: DatasetAnalysis) -> list[str]:
@@ -70,8 +119,10 @@ def on_dataset(dataset: DatasetAnalysis) -> list[str]:
 def _doubts(dataset: DatasetAnalysis) -> Iterator[str]:
     """Where the optimizers did not compete on equal terms."""
     counts = {name: len(dataset.score.finished(name)) for name in dataset.score.means}
-    if (own := counts[leader := dataset.score.leaders[0]]) < 0.9 * max(counts.values()):
-        yield f"The mean of {leader} is of {counted(own, 'run')}, where others have up to {max(counts.values())}."
+    most = max(counts.values())
+    for leader in dataset.score.leaders:
+        if counts[leader] < 0.9 * most:
+            yield f"The mean of {leader} is of {counted(counts[leader], 'run')}, where others have up to {most}."
     broken, advice = dataset.contest("not_numbers", higher_is_better=True).means, "try `evomlp check`"
     if names := [name for name, mean in broken.items() if mean > 0.01 * dataset.record.evaluations]:
         yield f"Many of the points of {listed(names)} held NaN; {advice}."
@@ -94,6 +145,8 @@ def _standing(contest: Contest, title: str) -> str:
     claim = f"{_holders(leaders)} the best mean {title}, {best}, {gap} ahead of {rest[0]}."
     if contest.is_too_small:
         return f"{claim} There are too few runs for any difference to be significant."
+    if split := _split_verdict(leaders, list(means), contest.beats):
+        return f"{claim} {split}"
     if steadier := [name for name in rest if contest.beats(name, leaders[0])]:
         return f"{claim} That mean rests on a few runs: run by run, it is significantly worse than {listed(steadier)}."
     beaten = [name for name in rest if contest.beats(leaders[0], name)]
@@ -103,6 +156,19 @@ def _standing(contest: Contest, title: str) -> str:
         return f"{claim} The evidence is not enough to name a winner: no lead is significant."
     unbeaten = [name for name in rest if name not in beaten]
     return f"{claim} The lead is significant over {listed(beaten)}, but not over {listed(unbeaten)}."
+
+
+def _split_verdict(leaders: list[str], everyone: list[str], beats: Callable[[str, str], bool]) -> str:
+    """Where the tests treat tied leaders differently, what they say of each. Otherwise one verdict holds for all."""
+    verdicts = []
+    for leader in leaders:
+        beaten = [name for name in everyone if beats(leader, name)]
+        better = [name for name in everyone if beats(name, leader)]
+        verdict = f"significantly ahead of {listed(beaten) if beaten else 'none'}"
+        verdicts.append(f"{verdict}, and behind {listed(better)}" if better else verdict)
+    if len(set(verdicts)) == 1:
+        return ""
+    return "; ".join(f"{leader} is {verdict}" for leader, verdict in zip(leaders, verdicts, strict=True)) + "."
 
 
 def _holders(leaders: list[str]) -> str:
@@ -122,6 +188,8 @@ def _overall(ranking: Ranking, title: str, brief: bool = False) -> str:
         least, pairs = number(smallest_p(ranking.datasets), 3), counted(len(ranking.pairwise.differences), "pair")
         reason = f"the smallest possible p is {least}, before correcting for {pairs}"
         return claim if brief else f"{claim} The study is too small to name an overall winner: {reason}."
+    if split := _split_verdict(leaders, list(ranks), ranking.beats):
+        return f"{claim} {split}"
     if beaten := [name for name in rest if ranking.beats(leaders[0], name)]:
         return f"{claim} The lead is significant over {'all the others' if beaten == rest else listed(beaten)}."
     return f"{claim} The evidence is not enough to name an overall winner."

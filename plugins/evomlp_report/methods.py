@@ -5,11 +5,13 @@ from collections import defaultdict
 from collections.abc import Callable
 
 from evomlp import Results
+from evomlp.privacy import without_folders
 from evomlp.references import spell
 from evomlp.study.record import DatasetRecord
 from evomlp_report.analysis import Analysis, measure_title
-from evomlp_report.answer import early_stops
+from evomlp_report.answer import cut_schedules, early_stops, repeated_data
 from evomlp_report.document import Cell, Number, Table, counted, listed
+from evomlp_report.statistics import is_permuted
 
 _SPLITS = {
     "stratified": "stratified, new for each run",
@@ -40,6 +42,10 @@ _TESTS = (
   journal = {Journal of Machine Learning Research}, volume = {17}, number = {5}, pages = {1--10}, year = {2016}
 }""",
 )
+_EVOMLP = """@misc{evomlp,
+  author = {{The evomlp developers}}, year = {2026}, note = {Software},
+  title = {{evomlp}: training multilayer perceptrons with metaheuristics, and comparing them fairly}
+}"""
 
 Piece = str | tuple[str, ...]
 """Text, or the keys of a citation."""
@@ -57,22 +63,24 @@ def paragraph(analysis: Analysis, source: str) -> list[Piece]:
     def for_each(describe: Callable[[DatasetRecord], str]) -> str:
         return varying({dataset.label: describe(dataset) for dataset in datasets})
 
+    labels = listed([dataset.label for dataset in datasets])
+    pieces += [f" on {labels}, {_runs(analysis.results)}, using evomlp {versions}", (_key(_EVOMLP),)]
     sentences = [
-        f" on {listed([dataset.label for dataset in datasets])}, {_runs(analysis.results)}, using evomlp {versions} "
-        f"with seed {record.seed}.",
+        f" with seed {record.seed}.",
+        *repeated_data(analysis),
         f"The model was {for_each(_model)}.",
         f"The fitness was the training {for_each(lambda dataset: measure_title(dataset.fitness.name))}, "
         f"with a budget of {for_each(lambda dataset: f'{dataset.evaluations:,} evaluations')}; "
         "a gradient counted as three.",
         *early_stops(analysis),
-        f"Weights {for_each(_ranges)}.",
+        *cut_schedules(analysis),
+        f"Weights were kept in {for_each(lambda dataset: _interval(dataset.settings['box']))}.",
+        *_starts(analysis),
         f"The split was {for_each(_split)}.",
         f"Inputs were {for_each(_scaling)}, fitted on training rows only.",
         f"Targets were {for_each(_target_scaling)}.",
-        "Within a run, all optimizers met the same split and the same sequence of starting points"
-        + ", except that random search draws from the whole range"
-        * any(cell.options["name"] == "random" for cell in record.cells)
-        + ". "
+        *_positive_classes(datasets),
+        "Within a run, all optimizers met the same split.",
         "Reported figures were recomputed in double precision.",
     ]
     pieces.append(
@@ -92,7 +100,10 @@ def paragraph(analysis: Analysis, source: str) -> list[Piece]:
             ".",
         ]
     if analysis.by_score:
-        gate = "Friedman's test and then, with Holm's method, pairwise " * (len(analysis.by_score.mean_ranks) > 2)
+        optimizers, gate = len(analysis.by_score.mean_ranks), ""
+        if optimizers > 2:
+            kind = "by permutation" if is_permuted(analysis.by_score.datasets, optimizers) else "by chi-squared"
+            gate = f"Friedman's test, with p {kind}, and then, with Holm's method, pairwise "
         test = "sign tests" if analysis.by_score.on_ranks else "signed ranks"
         pieces += [f" Across data sets we used {gate}{test} of the mean scores", (_key(_TESTS[2]),)]
         pieces += ["." if analysis.by_score.on_ranks else "; for the mean training losses, sign tests."]
@@ -101,7 +112,8 @@ def paragraph(analysis: Analysis, source: str) -> list[Piece]:
 
 def bibliography(results: Results, pieces: list[Piece], source: str) -> str:
     cited = {key for piece in pieces if isinstance(piece, tuple) for key in piece}
-    entries = [source, *(entry for entries in results.record.citations.values() for entry in entries), *_TESTS]
+    entries = [source, *(entry for entries in results.record.citations.values() for entry in entries)]
+    entries += [_EVOMLP, *_TESTS]
     return "\n\n".join({_key(entry): entry for entry in entries if entry and _key(entry) in cited}.values()) + "\n"
 
 
@@ -121,7 +133,7 @@ def datasets_table(results: Results) -> Table:
 def optimizer_settings(results: Results) -> list[str]:
     variants: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     for cell in results.record.cells:
-        given = spell({key: value for key, value in cell.options.items() if value is not None})
+        given = spell({key: value for key, value in without_folders(cell.options).items() if value is not None})
         variants[cell.optimizer][given.partition("[")[2][:-1].replace(",", ", ") or "no options"].append(cell.dataset)
     return [
         f"{name} ({settings})" + (f" on {listed(datasets)}" if len(own) > 1 else "")
@@ -152,7 +164,7 @@ def _runs(results: Results) -> str:
 def _model(dataset: DatasetRecord) -> str:
     options = dataset.settings["model"]
     if options["name"] != "mlp":
-        return spell(options)
+        return spell(without_folders(options))
     rules = {"eq12": "one layer of (inputs + outputs) / 2, rounded up,", "2n": "one layer of twice as many as inputs"}
     hidden = options["hidden"]
     size = rules[hidden] if isinstance(hidden, str) else f"layers of {hidden}"
@@ -161,9 +173,28 @@ def _model(dataset: DatasetRecord) -> str:
     return f"a perceptron with {options['activation']} hidden units{slant} in {size} and {output} outputs"
 
 
-def _ranges(dataset: DatasetRecord) -> str:
-    settings = dataset.settings
-    return f"started in {_interval(settings['start'])} and were kept in {_interval(settings['box'])}"
+def _starts(analysis: Analysis) -> list[str]:
+    """How the runs began, from what they recorded."""
+    offered = varying({each.label: _interval(each.record.settings["start"]) for each in analysis.datasets})
+    runs = {name: [run for each in analysis.datasets for run in each.details(name)] for name in analysis.optimizers}
+    if not all("shared_start" in run for own in runs.values() for run in own) or not any(runs.values()):
+        return [f"All optimizers were offered the same sequence of starting points, uniform in {offered}."]
+    sharing = [name for name, own in runs.items() if own and all(run["shared_start"] for run in own)]
+    sentences = []
+    if sharing:
+        subject = "all optimizers" if len(sharing) == len(runs) > 1 else listed(sharing)
+        sequence = "the same sequence of points" if len(sharing) > 1 else "points"
+        sentences.append(f"Within a run, {subject} started from {sequence}, uniform in {offered}.")
+    for name, own in runs.items():
+        if own and name not in sharing:
+            low, high = min(run["start_low"] for run in own), max(run["start_high"] for run in own)
+            sentences.append(f"The starting points of {name} were its own, and lay in [{low:.3g}, {high:.3g}].")
+    return sentences
+
+
+def _positive_classes(datasets: list[DatasetRecord]) -> list[str]:
+    classes = [f"{each.classes[1]} for {each.label}" for each in datasets if each.task == "binary"]
+    return [f"The positive class was {listed(classes)}."] if classes else []
 
 
 def _split(dataset: DatasetRecord) -> str:

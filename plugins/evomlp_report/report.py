@@ -8,6 +8,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from evomlp import Results
+from evomlp.privacy import without_folders
 from evomlp_report import answer, figures, methods, tables
 from evomlp_report.analysis import Analysis, DatasetAnalysis
 from evomlp_report.document import Block, Figure, Listing, Section
@@ -58,11 +60,12 @@ def _across(analysis: Analysis) -> Iterator[Block]:
     rankings = {title: ranking for title, ranking in named.items() if ranking}
     scores = {each.label: each.score for each in analysis.datasets}
     losses = {each.label: each.fitness for each in analysis.datasets}
-    if rankings:
+    if len(analysis.datasets) > 1 and len(analysis.optimizers) > 1 and any(each.means for each in losses.values()):
         titles = {each.label: each.score_title for each in analysis.datasets}
         yield tables.overview(scores, "overview", methods.varying(titles))
         titles = {each.label: each.fitness_title for each in analysis.datasets}
         yield tables.overview(losses, "overview-loss", methods.varying(titles))
+    if rankings:
         yield tables.mean_ranks(rankings)
         yield tables.wins(list(scores.values()), "wins", analysis.score_title)
         yield tables.wins(list(losses.values()), "wins-loss", "training loss")
@@ -121,6 +124,7 @@ def _methods(analysis: Analysis, paragraph: list[methods.Piece], bibliography: s
         "evaluators": results.evaluators,
         "data checksums (sha256 of the content)": {each.label: each.checksum for each in record.datasets},
         "code digests": {name: digest for cell in record.cells for name, digest in cell.code.items()},
+        "read by the user's code": _reads(results),
         "seeds": f"run r of a data set uses the sequence [{record.seed}, r, rows, columns]",
     }
     sources = [
@@ -130,8 +134,13 @@ def _methods(analysis: Analysis, paragraph: list[methods.Piece], bibliography: s
         "".join(piece for piece in paragraph if isinstance(piece, str)),
         "In the tables, first is bold and second is underlined. The manuscript folder has them as LaTeX and CSV.",
         methods.datasets_table(results),
-        sources,
-        Listing("The spec", json.dumps(record.spec, indent=2, ensure_ascii=False)),
+        without_folders(sources),
+        Listing("The spec", json.dumps(without_folders(record.spec), indent=2, ensure_ascii=False)),
         Listing("Versions, checksums and seeds", json.dumps(provenance, indent=2, ensure_ascii=False)),
         Listing("BibTeX", bibliography),
     ]
+
+
+def _reads(results: Results) -> list[str]:
+    parts = {read.partition(" ") for runs in results.outcomes.values() for each in runs.values() for read in each.reads}
+    return sorted({f"{kind} {without_folders(name)}" for kind, _, name in parts if name})

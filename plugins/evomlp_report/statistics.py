@@ -1,5 +1,7 @@
 """Tests and intervals. Differences are oriented so that a positive one favours the first sample."""
 
+import itertools
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -13,6 +15,9 @@ from evomlp_report.document import rounded
 ALPHA = 0.05
 _MOST_FOR_EXACT = 50
 _MOST_FOR_WALSH = 1000
+_MOST_RANKS_TO_PERMUTE = 200
+_MOST_TO_ENUMERATE = 100_000
+_SHUFFLES = 100_000
 
 
 @dataclass(frozen=True)
@@ -114,7 +119,46 @@ def ranks(scores: Array) -> Array:
 
 
 def friedman(table: Array) -> float:
-    """The p of a (data sets, optimizers) table; NaN with fewer than three optimizers."""
+    """The p of a (data sets, optimizers) table; NaN with fewer than three optimizers.
+
+    The usual chi-squared approximation errs in a small table. There p is the share of all orders within data sets
+    that part the optimizers' rank sums as widely, counted exactly or, where they are too many, from shuffles.
+    """
     if table.shape[1] < 3:
         return np.nan
-    return float(stats.friedmanchisquare(*table.T).pvalue) if np.ptp(table, axis=1).any() else 1.0
+    if not np.ptp(table, axis=1).any():
+        return 1.0
+    if not is_permuted(*table.shape):
+        return float(stats.friedmanchisquare(*table.T).pvalue)
+    doubled = (2 * stats.rankdata(table, axis=1)).astype(np.int64)  # Tied ranks end in a half.
+    observed = np.square(doubled.sum(axis=0)).sum()
+    rows = np.array(sorted(np.sort(doubled).tolist()))  # So that the order of a spec's entries changes nothing.
+    sums, chances = _every_rank_sum(rows) or _shuffled_rank_sums(rows, doubled.sum(axis=0))
+    return min(1.0, float(chances[np.square(sums).sum(axis=1) >= observed].sum()))
+
+
+def is_permuted(datasets: int, optimizers: int) -> bool:
+    """Whether `friedman` takes the p of such a table from permutations."""
+    return datasets * optimizers <= _MOST_RANKS_TO_PERMUTE
+
+
+def _every_rank_sum(rows: Array) -> tuple[Array, Array] | None:
+    """Each possible set of rank sums with its chance, or None if there are too many."""
+    sums, chances = rows[:1], np.ones(1)
+    for row in rows[1:]:
+        if len(sums) * math.factorial(len(row)) > _MOST_TO_ENUMERATE:
+            return None
+        orders = np.array(list(itertools.permutations(row)))
+        grown = np.sort(sums[:, None] + orders).reshape(-1, len(row))
+        sums, which = np.unique(grown, axis=0, return_inverse=True)
+        chances = np.bincount(which.ravel(), np.repeat(chances, len(orders))) / len(orders)
+    return sums, chances
+
+
+def _shuffled_rank_sums(rows: Array, observed: Array) -> tuple[Array, Array]:
+    """The observed sums count as one of the shuffles, so that p is never 0."""
+    rng, sums = np.random.default_rng(0), np.zeros((_SHUFFLES, rows.shape[1]), np.int64)
+    for row in rows:
+        sums += rng.permuted(np.tile(row, (_SHUFFLES, 1)), axis=1)
+    sums[0] = observed
+    return sums, np.full(_SHUFFLES, 1 / _SHUFFLES)

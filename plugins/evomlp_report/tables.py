@@ -7,7 +7,8 @@ from dataclasses import replace
 import numpy as np
 
 from evomlp import Array, Results
-from evomlp_report.analysis import Contest, DatasetAnalysis, Ranking, measure_title
+from evomlp.privacy import without_folders
+from evomlp_report.analysis import Contest, DatasetAnalysis, Ranking, by_source, measure_title
 from evomlp_report.document import Cell, Number, Table, number, ranked
 from evomlp_report.statistics import signed_ranks, signs
 
@@ -79,7 +80,7 @@ def tests(judge: Contest | Ranking, name: str, subject: str, *, all_pairs: bool 
     contest = judge.pairwise if isinstance(judge, Ranking) else judge
     rows: list[list[Cell]] = []
     for (first, second), found in contest.differences.items():
-        if all_pairs or first == contest.leaders[0]:
+        if all_pairs or first in contest.leaders:
             interval = f"{number(found.low, 2)} to {number(found.high, 2)}" if np.isfinite(found.low) else "–"
             verdict = "yes" if judge.beats(first, second) else "the other way" if judge.beats(second, first) else "no"
             figures = Number(found.pairs, digits=0), Number(found.effect, digits=2), interval, Number(found.p, digits=2)
@@ -102,9 +103,15 @@ def overview(contests: dict[str, Contest], name: str, title: str) -> Table:
 
 
 def wins(contests: Sequence[Contest], name: str, title: str) -> Table:
+    """Of several data sets with the same rows, most must agree for one win."""
+    groups = by_source(contests)
+
     def tally(own: str, other: str) -> str:
-        met = [each for each in contests if {own, other} <= each.means.keys()]
-        won, lost = (sum(each.beats(*pair) for each in met) for pair in ((own, other), (other, own)))
+        met = [group for group in groups if any({own, other} <= each.means.keys() for each in group)]
+        won, lost = (
+            sum(2 * sum(each.beats(*pair) for each in group) > len(group) for group in met)
+            for pair in ((own, other), (other, own))
+        )
         return "" if own == other else f"{won}/{len(met) - won - lost}/{lost}"
 
     optimizers = list(contests[0].scores)
@@ -122,6 +129,6 @@ def mean_ranks(rankings: dict[str, Ranking]) -> Table:
 
 
 def failures(results: Results) -> Table:
-    counts = Counter((dataset, optimizer, cause) for dataset, optimizer, _, cause in results.failures)
+    counts = Counter((dataset, optimizer, without_folders(cause)) for dataset, optimizer, _, cause in results.failures)
     rows: list[list[Cell]] = [[*key[:2], Number(count, digits=0), key[2]] for key, count in counts.most_common(50)]
     return Table("failures", "Failed runs; runs.csv has each of them", ["data set", "optimizer", "runs", "cause"], rows)

@@ -83,7 +83,7 @@ def test_ranks_over_data_sets():
     table = np.random.default_rng(0).random((12, 3)) + a([5, 0, 0])
     contests = [Contest(dict(zip("abc", row[:, None], strict=True)), True, statistics.signed_ranks) for row in table]
     ranking = rank(contests, on_ranks=False)
-    assert ranking.mean_ranks["a"] == 1 and ranking.friedman == approx(stats.friedmanchisquare(*table.T).pvalue)
+    assert ranking.mean_ranks["a"] == 1 and ranking.friedman < 1e-4
     assert cliques(ranking) == [(1, 2)]
     assert rank(contests[:5], on_ranks=False).pairwise.is_too_small and cliques(rank(contests[:5], False)) == [(0, 2)]
 

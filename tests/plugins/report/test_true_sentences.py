@@ -1,0 +1,153 @@
+"""Every sentence of a report is true of what ran."""
+
+import itertools
+import shutil
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import evomlp
+from evomlp_report import answer, methods, statistics, tables
+from evomlp_report.analysis import Analysis, Contest
+from evomlp_report.report import write_report
+from support import HILL, ROOT, pumps, run_here, small_spec, write, write_csv
+
+pytestmark = pytest.mark.usefixtures("no_figures")
+
+
+def methods_of(results):
+    return "".join(piece for piece in methods.paragraph(Analysis(results), "") if isinstance(piece, str))
+
+
+def test_tied_leaders_get_one_verdict_in_any_order():
+    scores = {"steady": np.full(12, 0.5), "wild": np.array([0.1, 0.9] * 6), "last": np.linspace(0.4, 0.45, 12)}
+    contests = [
+        Contest({name: scores[name] for name in order}, True, statistics.signed_ranks)
+        for order in itertools.permutations(scores)
+    ]
+    (verdict,) = {answer._standing(contest, "accuracy") for contest in contests}
+    assert verdict.endswith("steady is significantly ahead of last; wild is significantly ahead of none.")
+    assert len({repr(tables.tests(contest, "", "").rows) for contest in contests}) == 1
+
+
+def test_one_table_under_eight_labels_is_one_data_set():
+    copies = [{"name": "iris", "label": f"iris-{size}", "model": {"hidden": [size]}} for size in range(2, 10)]
+    spec = small_spec(datasets=copies, optimizers=["lbfgs", "random"], runs=8)
+    analysis = Analysis(run_here(spec))
+    said = answer.headline(analysis)[0]
+    assert analysis.by_score is None and said.endswith("hold the same rows, or mostly so, and count as one.")
+    assert tables.wins([each.fitness for each in analysis.datasets], "", "").rows[0] == ["lbfgs", "", "1/0/0"]
+    assert Analysis(run_here(spec | {"datasets": [*copies, "wine"]})).by_score.datasets == 2
+
+
+def test_the_same_rows_are_known_under_any_guise_and_other_rows_are_not_taken_for_them():
+    rows = pumps(80)
+    files = {"whole": rows, "shuffled": rows[::-1], "fewer": rows[:50], "other": pumps(80, seed=1)}
+    for name, own in files.items():
+        write_csv(f"{name}.csv", [{key: row[key] for key in ("heat", "noise", "life", "failed")} for row in own])
+    entries = [{"path": f"{name}.csv", "target": "failed"} for name in files]
+    entries += [
+        {"path": "whole.csv", "target": "life", "label": "another target"},
+        {"path": "whole.csv", "target": "failed", "drop": ["noise"], "label": "narrower"},
+    ]
+    results = run_here(small_spec(datasets=[*entries, "iris", "wine", "xor", "balloon", "sine", "cosine"], runs=1))
+    repeated = {each.label: each.source for each in Analysis(results).datasets if each.source != each.label}
+    assert repeated == dict.fromkeys(["shuffled", "fewer", "another target", "narrower"], "whole")
+
+
+def test_the_methods_say_how_each_optimizer_started():
+    write("own.py", HILL.replace("search.sample(self.population)", "search.rng.uniform(4, 5, (999, search.dimension))"))
+    said = methods_of(run_here(small_spec(optimizers=["gwo", "pso", "own.py:HillClimber", "random"])))
+    assert "Within a run, gwo and pso started from the same sequence of points, uniform in [-1, 1]." in said
+    assert "The starting points of HillClimber were its own, and lay in [4, 5]." in said
+    assert "The starting points of random were its own, and lay in [-9.9" in said
+
+
+def test_the_methods_of_a_study_that_recorded_no_starts_claim_only_the_offer():
+    shutil.copytree(ROOT / "tests/released/1/study", "study")
+    assert "were offered the same sequence" in methods_of(evomlp.load_results("study"))
+
+
+def test_the_methods_name_the_positive_class():
+    assert "The positive class was malignant for wdbc." in methods_of(run_here(small_spec(datasets=["wdbc", "iris"])))
+
+
+def test_a_schedule_that_the_budget_cut_short_is_said():
+    counting = """
+    import evomlp
+
+    class Counts(evomlp.Optimizer):
+        def run(self, search):
+            T = search.budget // 10
+            for t in range(T):
+                search.evaluate(search.sample(10) * (1 - t / T))
+                search.evaluate(search.sample(6))
+    """
+    write("my.py", counting)
+    results = run_here(small_spec(optimizers=["my.py:Counts", "gwo"], budget={"evaluations": 1000}))
+    (said,) = answer.cut_schedules(Analysis(results))
+    assert "schedule of Counts early in 4 of 4 runs, typically at iteration 62 of 100" in said
+    assert said in answer.headline(Analysis(results)) and said in methods_of(results)
+
+
+def test_three_optimizers_unanimous_on_three_data_sets_have_the_exact_p():
+    assert statistics.friedman(np.tile([1.0, 2, 3], (3, 1))) == pytest.approx(6 / 6**3)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_friedmans_p_is_that_of_every_permutation_in_a_plain_loop(seed):
+    table = stats.rankdata(np.random.default_rng(seed).integers(4, size=(4, 3)) + np.arange(3), axis=1)
+    spreads = [np.square(np.sum(rows, axis=0)).sum() for rows in itertools.product(*map(itertools.permutations, table))]
+    assert statistics.friedman(table) == pytest.approx(np.mean(spreads >= np.square(table.sum(axis=0)).sum()))
+
+
+def test_shuffles_come_near_the_exact_p_whatever_the_order(monkeypatch):
+    table = np.random.default_rng(0).random((5, 4)) + np.arange(4) / 4
+    exact = statistics.friedman(table)
+    monkeypatch.setattr(statistics, "_MOST_TO_ENUMERATE", 0)
+    assert statistics.friedman(table) == statistics.friedman(table[::-1, ::-1]) == pytest.approx(exact, abs=0.005)
+
+
+def test_a_large_table_gets_the_chi_squared_p():
+    table = np.random.default_rng(0).random((30, 8))
+    assert statistics.friedman(table) == pytest.approx(stats.friedmanchisquare(*table.T).pvalue)
+
+
+def test_a_report_names_files_and_never_their_folders(cli, monkeypatch):
+    private = Path("private place").resolve()
+    reader = HILL.replace("    step:", "    file: str = ''\n    step:")
+    write(private / "my.py", reader.replace("        while", "        open(self.file).read()\n        while"))
+    write(private / "a.json", "")
+    for name in ("first", "second"):
+        (private / name).mkdir()
+        write_csv(private / name / "d.csv", pumps(40, seed=len(name)))
+    Path("work").mkdir()
+    monkeypatch.chdir("work")
+    optimizers = ",".join(f"{private}/my.py:HillClimber[file={private / name}]" for name in ("a.json", "absent.json"))
+    data = [private / name / "d.csv" for name in ("first", "second")]
+    small = "--runs", 1, "--evaluations", 100, "--jobs", 1, "--out", "study"
+    cli("compare", *data, "--target", "failed", "--optimizers", optimizers, *small, status=1)
+    shared = [Path("study/report.html"), *Path("study/manuscript").rglob("*.*")]
+    assert [path.name for path in shared if b"private" in path.read_bytes()] == []
+    assert all(name in shared[0].read_text("utf-8") for name in ("first/d.csv", "my.py:HillClimber", "absent.json"))
+
+
+def test_a_study_with_no_optimizer_or_test_to_cite_still_compiles():
+    write("my.py", HILL)
+    write_report(Analysis(run_here(small_spec(datasets=["xor"], optimizers=["my.py:HillClimber"], runs=1))))
+    manuscript = Path("study/manuscript")
+    assert r"\cite{evomlp}" in (manuscript / "methods.tex").read_text("utf-8")
+    assert (manuscript / "references.bib").read_text().startswith("@misc{evomlp,")
+    if not shutil.which("pdflatex"):
+        pytest.skip("pdflatex is not installed")
+    latex = [
+        "pdflatex",
+        "-interaction=batchmode",
+        "-halt-on-error",
+        r"\PassOptionsToPackage{demo}{graphicx}\input main",
+    ]
+    for command in (latex, ["bibtex", "main"], latex):
+        subprocess.run(command, cwd=manuscript, capture_output=True, check=True)

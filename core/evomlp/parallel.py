@@ -70,8 +70,9 @@ def _call(parcel: bytes) -> Any:
 
 
 def _follow(parent: int) -> None:
-    def exit_with_parent(process: psutil.Process) -> None:
+    def exit_with_parent() -> None:
         try:
+            process = psutil.Process(parent)
             while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
                 time.sleep(0.2)
         finally:
@@ -80,4 +81,4 @@ def _follow(parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     os.dup2(2, 1)  # What a plugin prints must not mix with the results.
     sys.stdout = sys.stderr = streams.forgiving_stderr()
-    threading.Thread(target=exit_with_parent, args=(psutil.Process(parent),), daemon=True).start()
+    threading.Thread(target=exit_with_parent, daemon=True).start()

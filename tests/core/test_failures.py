@@ -1,9 +1,7 @@
 """Runs that raise, hang or die; parents that are killed or interrupted; clusters."""
 
 import contextlib
-import json
 import os
-import random
 import signal
 import subprocess
 import sys
@@ -19,7 +17,7 @@ import pytest
 import evomlp
 from evomlp import InputError
 from evomlp.study import backends, execute
-from support import EVOMLP, HILL, in_a_process, install_plugin, run_here, small_spec, timeless, write
+from support import EVOMLP, HILL, ROOT, in_a_process, install_plugin, run_here, small_spec, timeless, write
 
 pytestmark = pytest.mark.skipif(os.name == "nt", reason="sends POSIX signals")
 
@@ -47,7 +45,7 @@ from evomlp_baselines.pso import PSO
 
 class Slow(PSO):
     def run(self, search):
-        time.sleep(float(os.environ.get("PAUSE", 0)))  # So that the study outlasts the kills on any machine.
+        time.sleep(float(os.environ.get("PAUSE", 0)))
         super().run(search)
 """
 
@@ -110,32 +108,21 @@ def test_starting_a_worker_does_not_count_against_the_next_runs_time_limit(monke
     assert "worker process died" in failure[-1]
 
 
-def test_killing_the_parent_or_a_worker_loses_and_changes_nothing():
-    kills, rng = int(os.environ.get("EVOMLP_TEST_KILLS", 2)), random.Random(0)
-    write("slow.py", SLOW)
-    spec = small_spec(optimizers=["gwo", "slow.py:Slow"], runs=25 * kills)
-    write("spec.json", json.dumps(spec))
-    program, process = (
-        "import os, evomlp; os.environ['PAUSE'] = '0.1'; evomlp.run_study('spec.json', 'broken', jobs=2)",
-        None,
-    )
-    for kill in range(kills):
-        before = ended("broken")
-        process = process or subprocess.Popen([sys.executable, "-c", program], stderr=subprocess.DEVNULL)
-        if kill < 2 or rng.random() < 0.7:  # Otherwise the kill falls in the start-up.
-            wait_until(lambda before=before: ended("broken") > before)
-        time.sleep(rng.random() * 0.05)
-        workers = workers_of(process)
-        if workers and kill % 2 == 0:
-            rng.choice(workers).kill()
-        else:
-            process.kill()
-            assert process.wait() == -signal.SIGKILL
-            wait_until(lambda workers=workers: all(map(is_gone, workers)))
-            process = None
-    if process:
-        process.wait()
-    assert timeless(run_here(spec, "broken")) == timeless(run_here(spec, "whole"))
+def test_kills_at_random_moments_lose_and_change_nothing():
+    kills = os.environ.get("EVOMLP_TEST_KILLS", "3")
+    ended = subprocess.run([sys.executable, ROOT / "benchmarks/kills.py", kills], capture_output=True, text=True)
+    assert ended.returncode == 0 and ended.stdout.startswith(f"{kills} kills"), ended.stderr
+
+
+def test_workers_do_not_outlive_a_killed_parent():
+    write("f.py", FAULTY)
+    command = [*EVOMLP, "compare", "xor", "--optimizers", "gwo,f.py:Faulty[how=blocks]", "--jobs", "2", "--out", "s"]
+    process = subprocess.Popen(command, stderr=subprocess.DEVNULL)
+    wait_until(lambda: ended("s") >= 2)
+    workers = workers_of(process)
+    process.kill()
+    assert process.wait() == -signal.SIGKILL and len(workers) == 2
+    wait_until(lambda: all(map(is_gone, workers)))
 
 
 def test_ctrl_c_leaves_no_worker_and_says_how_to_go_on():

@@ -73,6 +73,11 @@ def test_a_store_that_sqlite_cannot_read_is_never_a_silent_restart(damage, kept,
     assert 0 not in kept or Path("study/earlier/1/runs.csv").read_bytes() == table
 
 
+def test_no_flipped_bit_changes_a_figure_silently():
+    ended = subprocess.run([sys.executable, ROOT / "benchmarks/bit_flips.py", "100"], capture_output=True, text=True)
+    assert ended.returncode == 0 and "runs named and left out" in ended.stdout, ended.stderr
+
+
 def test_a_format_1_store_is_read_as_it_is_and_migrates_whole():
     shutil.copytree(ROOT / "tests/released/1", ".", dirs_exist_ok=True)
     released, earlier = STORE.read_bytes(), timeless(evomlp.load_results("study/earlier/1"))

@@ -28,9 +28,9 @@ class Result:
     """`curve` has two rows: numbers of evaluations, and the best loss after each. `clipped` counts stray points,
     and `not_numbers` those among them that held NaN.
 
-    `shared_start` tells whether the first batch held the first point of `Search.sample`, and `start_range` is that
-    batch's least and greatest coordinate. `cut_schedule` is the iteration reached and the number planned, if the
-    optimizer counts its own iterations and the budget ended well before the last.
+    `shared_start` tells whether the first batch held the first point of `Search.sample`, and is None if that had not
+    been called. `start_range` is that batch's least and greatest coordinate. `cut_schedule` is the iteration reached
+    and the number planned, if the optimizer counts its own iterations and the budget ended well before the last.
     """
 
     best: Array
@@ -39,7 +39,7 @@ class Result:
     curve: Array
     clipped: int
     not_numbers: int
-    shared_start: bool
+    shared_start: bool | None
     start_range: tuple[float, float]
     cut_schedule: tuple[int, int] | None
 
@@ -82,7 +82,8 @@ class Search:
         self._checkpoints = checkpoints(self._end)
         self._curve: list[float] = []
         self._first_sample: Array | None = None
-        self._shared_start, self._start_range = False, (np.nan, np.nan)
+        self._shared_start: bool | None = None
+        self._start_range = np.nan, np.nan
         self._cut_schedule: tuple[int, int] | None = None
 
     @property
@@ -239,7 +240,8 @@ class Search:
         before, self._spent = self._spent, self._spent + cost
         self._empty_batches = self._refusals = 0
         if not before:
-            self._shared_start = self._first_sample is not None and bool((batch == self._first_sample).all(1).any())
+            if self._first_sample is not None:
+                self._shared_start = bool(np.isclose(batch, self._first_sample, atol=1e-6).all(axis=1).any())
             self._start_range = float(batch.min()), float(batch.max())
         for checkpoint in self._checkpoints[len(self._curve) :]:
             if checkpoint > self._spent:

@@ -188,7 +188,10 @@ def _starts(analysis: Analysis) -> list[str]:
     for name, own in runs.items():
         if own and name not in sharing:
             low, high = min(run["start_low"] for run in own), max(run["start_high"] for run in own)
-            sentences.append(f"The starting points of {name} were its own, and lay in [{low:.3g}, {high:.3g}].")
+            origin = "not the shared ones that it drew" if all(run["sampled"] for run in own) else "its own"
+            sentences.append(
+                f"The first points that {name} evaluated were {origin}, and lay in [{low:.3g}, {high:.3g}]."
+            )
     return sentences
 
 

@@ -93,7 +93,8 @@ def search_once(problem: Problem, optimizer: Optimizer, table: Table, run: int, 
         result = search.run(optimizer)
         seconds = time.perf_counter() - began
     details = {"evaluator": objective.evaluator.name, "dimension": search.dimension}
-    details |= {"clipped": result.clipped, "not_numbers": result.not_numbers, "shared_start": result.shared_start}
+    details |= {"clipped": result.clipped, "not_numbers": result.not_numbers}
+    details |= {"sampled": result.shared_start is not None, "shared_start": bool(result.shared_start)}
     details["start_low"], details["start_high"] = result.start_range
     if result.cut_schedule:
         details["iteration_reached"], details["iterations_planned"] = result.cut_schedule

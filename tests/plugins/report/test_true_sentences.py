@@ -60,10 +60,11 @@ def test_the_same_rows_are_known_under_any_guise_and_other_rows_are_not_taken_fo
 
 def test_the_methods_say_how_each_optimizer_started():
     write("own.py", HILL.replace("search.sample(self.population)", "search.rng.uniform(4, 5, (999, search.dimension))"))
-    said = methods_of(run_here(small_spec(optimizers=["gwo", "pso", "own.py:HillClimber", "random"])))
+    said = methods_of(run_here(small_spec(optimizers=["gwo", "pso", "own.py:HillClimber", "random", "snes"])))
     assert "Within a run, gwo and pso started from the same sequence of points, uniform in [-1, 1]." in said
-    assert "The starting points of HillClimber were its own, and lay in [4, 5]." in said
-    assert "The starting points of random were its own, and lay in [-9.9" in said
+    assert "The first points that HillClimber evaluated were its own, and lay in [4, 5]." in said
+    assert "The first points that random evaluated were its own, and lay in [-9.9" in said
+    assert "The first points that snes evaluated were not the shared ones that it drew" in said
 
 
 def test_the_methods_of_a_study_that_recorded_no_starts_claim_only_the_offer():

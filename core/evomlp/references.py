@@ -14,7 +14,7 @@ from pydantic import (
     WithJsonSchema,
 )
 
-from evomlp import scripts
+from evomlp import reads, scripts
 from evomlp.components import Component, Fitness, Model, Optimizer
 from evomlp.errors import InputError, explain
 from evomlp.registry import installed
@@ -37,7 +37,8 @@ def build(kind: type[C], reference: object, folder: Path, default_name: str | No
         return reference
     options = as_options(reference)
     definition = definition_of(kind, options.pop("name", default_name), folder)
-    return definition.model_validate(options, context={"folder": folder})
+    with reads.observing([definition.__module__.partition(".")[0]]):  # A validator may read what a run then uses.
+        return definition.model_validate(options, context={"folder": folder})
 
 
 def definition_of(kind: type[C], name: object, folder: Path) -> type[C]:

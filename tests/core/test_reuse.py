@@ -312,3 +312,20 @@ def test_an_optimizer_that_edits_a_list_option_does_not_reach_the_next_run():
     write_optimizer("self.steps.pop()")
     write("my.py", Path("my.py").read_text().replace("    file:", "    steps: list[int] = [5, 1]\n    file:"))
     assert timeless(run_here(SPEC)) == results_with_step(1)
+
+
+def test_a_file_that_a_measure_first_read_while_the_study_was_planned_is_noticed():
+    measure = """
+    import functools, pathlib
+    import evomlp
+
+    read = functools.cache(pathlib.Path("cost.txt").read_text)
+
+    class Cost(evomlp.Fitness):
+        def score(self, outputs, targets):
+            return 0 * outputs.sum(axis=(1, 2)) + float(read())
+    """
+    write("cost.py", measure)
+    for cost in (1, 2):
+        write("cost.txt", str(cost))
+        assert run_here(small_spec(metrics=["cost.py:Cost"])).values("xor", "gwo", "train_Cost").tolist() == [cost] * 2

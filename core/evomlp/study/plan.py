@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from pydantic import ValidationError
 
-from evomlp import fingerprint, scripts
+from evomlp import fingerprint, reads, scripts
 from evomlp.components import Component, Fitness, Optimizer
 from evomlp.data import Table
 from evomlp.errors import InputError, cause_of, explain
@@ -64,7 +64,8 @@ def make_plan(spec: Spec) -> Plan:
             optimizers = [_inherit(each.optimizer, settings.population) for each in spec.optimizers]
             problem = _problem(spec.seed, settings, table, optimizers)
             parts = prepare(problem, table, 0)
-            objective = _try_out(problem, parts)
+            with reads.observing(code.packages_of(problem.components)):  # This process may be a worker too.
+                objective = _try_out(problem, parts)
             datasets.append(_dataset_record(label, table, problem, parts, objective.evaluator.dimension))
             datasets[-1].same_rows_as = sources.first_with_rows_of(table, label)
             for optimizer, name in zip(optimizers, spec.optimizer_labels, strict=True):

@@ -67,6 +67,8 @@ def built_in() -> set[str]:
 def _of_files(package: str, suffixes: tuple[str, ...]) -> str:
     if (root := location(package)) is None:
         return "absent"
+    if archive := next((parent for parent in root.parents if parent.is_file()), None):
+        return of_bytes(archive)
     found = [root / name for name in _CORE_OF_A_RUN] if package == "evomlp" else [root, *sorted(root.rglob("*"))]
     files = [file for file in found if file.suffix in suffixes and file.is_file()]
     is_large = sum(file.stat().st_size for file in files if file.suffix == ".py") > _MOST_BYTES_TO_PARSE

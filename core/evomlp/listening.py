@@ -17,7 +17,8 @@ Listener = Callable[[FrameType, str, tuple[Any, ...]], None]
 """Called with the caller's frame, the kind of event, and the arguments of the call."""
 
 _AUDIT_EVENTS = {
-    "file": ("open", "sqlite3.connect"),
+    "file": ("open",),
+    "database": ("sqlite3.connect",),
     "binary": ("ctypes.dlopen",),
     "folder": ("os.listdir", "os.scandir"),
     "output": ("os.mkdir", "os.remove"),
@@ -29,7 +30,11 @@ _WRAPPED: list[tuple[str, Any, tuple[str, ...]]] = [
     ("module", builtins, ("__import__",)),
     ("module", importlib, ("import_module",)),
     ("variable", type(os.environ), ("__getitem__", "__iter__")),
-    ("path", os.path, ("exists", "isfile", "isdir")),
+    ("path", os.path, ("exists", "lexists", "isfile", "isdir")),
+    ("path", os, ("access",)),
+    ("status", os.path, ("getsize", "getmtime", "getctime")),
+    ("status", os, ("stat",)),
+    ("status", Path, ("stat",)),
     ("path", Path, ("exists", "is_file", "is_dir")),
     ("directory", os, ("getcwd",)),
     ("outside", BaseProcess, ("start",)),

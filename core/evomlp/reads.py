@@ -24,14 +24,17 @@ UNKNOWN, CHANGED = "unknown", "changed"
 
 _LOG = "log"
 _OPEN_FILES_IN_C = {"cffi", "cv2", "duckdb", "h5py", "netCDF4", "polars", "pyarrow", "tables"}
-_READ_FOR_THEMSELVES = ("evomlp.", "pydantic.", "importlib.metadata.", "inspect.", "linecache.")
-_ON_DISK = ("file", "appended", "binary", "folder", "path")
+_READ_FOR_THEMSELVES = ("evomlp.", "pydantic.", "importlib.metadata.", "inspect.", "traceback.", "warnings.")
+_ON_DISK = ("file", "appended", "database", "binary", "folder", "path", "sought", "status")
 _PROBES: dict[str, Callable[[str], object]] = {
     "file": lambda name: fingerprint.of_bytes(Path(name)) if Path(name).is_file() else None,
     "appended": lambda name: _PROBES["file"](name),
+    "database": lambda name: [_PROBES["file"](each) for each in (name, f"{name}-wal") if _status(each)[0]],
     "binary": lambda name: fingerprint.of_loaded(Path(name)) if Path(name).is_file() else None,
     "folder": lambda name: sorted(Path(name).iterdir()) if Path(name).is_dir() else None,
     "path": lambda name: (Path(name).is_file(), Path(name).is_dir()),
+    "sought": lambda name: _PROBES["path"](name),
+    "status": lambda name: _status(name),
     "variable": lambda name: os.environ.get(name) if name else sorted(os.environ),
     "module": lambda name: fingerprint.of_package(name, fingerprint.SOURCES + fingerprint.COMPILED),
     "directory": lambda _: Path.cwd(),
@@ -95,7 +98,7 @@ def _gather(packages: Iterable[str], earlier: Reads) -> Reads:
             kind, _, name = read.partition(" ")
             if kind == "module" and name not in waiting:
                 waiting.append(name)
-            if digest != _LOG and not (kind == "path" and Path(name).absolute() in _outputs):
+            if digest != _LOG and not (kind in ("path", "sought", "status") and Path(name).absolute() in _outputs):
                 found[read] = digest if found.get(read, digest) == digest else CHANGED
     return found
 
@@ -115,6 +118,11 @@ def _probe(read: str) -> str:
         return fingerprint.digest(_PROBES[kind](name))
     except (KeyError, OSError, ValueError):
         return UNKNOWN
+
+
+def _status(name: str) -> tuple[int, int]:
+    """A file's size and date, or zeros."""
+    return (Path(name).stat().st_size, Path(name).stat().st_mtime_ns) if Path(name).is_file() else (0, 0)
 
 
 def _note(ledger: Reads, kind: str, name: str) -> None:
@@ -139,7 +147,10 @@ def _hear(caller: FrameType, kind: str, arguments: tuple[Any, ...]) -> None:
     elif kind in ("directory", "outside"):
         _note(ledger, kind, "")
     elif not isinstance(arguments[0], int):  # A descriptor was heard when it was opened.
-        _note_path(ledger, kind, os.fsdecode(arguments[0] or "."), arguments[2] if len(arguments) == 3 else 0)
+        name, flags = os.fsdecode(arguments[0] or "."), arguments[2] if kind == "file" else 0
+        if kind in ("path", "status") and str(caller.f_globals.get("__name__")).partition(".")[0] not in _ledgers:
+            kind = "sought"  # A library that looks at a file wants to know whether it is there.
+        _note_path(ledger, kind, name.removeprefix("file:").partition("?")[0] if kind == "database" else name, flags)
 
 
 def _ledger_of(caller: FrameType) -> Reads | None:
@@ -178,8 +189,8 @@ def _note_path(ledger: Reads, kind: str, name: str, flags: int) -> None:
     if kind == "output" or flags & os.O_APPEND:  # Asking whether a log or its folder exists is part of writing it.
         _outputs.update([Path(name).absolute(), *Path(name).absolute().parents])
     if kind == "output" or flags & (os.O_WRONLY | os.O_TRUNC | os.O_EXCL) or name.startswith(("/proc/", "/sys/")):
-        return
-    if flags & os.O_APPEND:  # Opened with "a+", it is a log if it grows.
+        ledger.pop(f"sought {name}", None)  # So is a library's look at a file that it then writes.
+    elif flags & os.O_APPEND:  # Opened with "a+", it is a log if it grows.
         if f"appended {name}" not in ledger:
             _note(ledger, "appended", name)
     elif kind == "file" and Path(name).exists() and not (Path(name).is_file() or Path(name).is_dir()):

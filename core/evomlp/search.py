@@ -16,6 +16,7 @@ from evomlp.watchdog import raise_past_handlers
 
 GRADIENT_COST = 3
 _MOST_REFUSALS = 100
+_STARTING_POINTS = 20  # Ported code evaluates its first population one point at a time.
 _NO_POINTS: Array = np.empty(0, np.intp)
 
 
@@ -28,9 +29,9 @@ class Result:
     """`curve` has two rows: numbers of evaluations, and the best loss after each. `clipped` counts stray points,
     and `not_numbers` those among them that held NaN.
 
-    `shared_start` tells whether the first batch held the first point of `Search.sample`, and is None if that had not
-    been called. `start_range` is that batch's least and greatest coordinate. `cut_schedule` is the iteration reached
-    and the number planned, if the optimizer counts its own iterations and the budget ended well before the last.
+    `shared_start` tells whether the first batch was what `Search.sample` gave, and `start_range` is the least and
+    greatest coordinate of the first twenty or more points. `cut_schedule` is the iteration reached and the number
+    planned, if the optimizer counts its own iterations and the budget ended well before the last.
     """
 
     best: Array
@@ -39,7 +40,7 @@ class Result:
     curve: Array
     clipped: int
     not_numbers: int
-    shared_start: bool | None
+    shared_start: bool
     start_range: tuple[float, float]
     cut_schedule: tuple[int, int] | None
 
@@ -81,9 +82,8 @@ class Search:
         self._sample_from_best = False
         self._checkpoints = checkpoints(self._end)
         self._curve: list[float] = []
-        self._first_sample: Array | None = None
-        self._shared_start: bool | None = None
-        self._start_range = np.nan, np.nan
+        self._first_samples: list[Array] = []
+        self._shared_start, self._start_range = False, (np.inf, -np.inf)
         self._cut_schedule: tuple[int, int] | None = None
 
     @property
@@ -114,8 +114,8 @@ class Search:
         points = self.amend(self._starts.uniform(*self._start, size=(count, self.dimension)))
         if self._sample_from_best and count:
             points[0], self._sample_from_best = self.best, False
-        if self._first_sample is None and count:
-            self._first_sample = points[0].copy()
+        if not self._spent:
+            self._first_samples.append(points.copy())
         return points
 
     def amend(self, points: ArrayLike, out: Array | None = None) -> Array:
@@ -236,13 +236,18 @@ class Search:
         batch.flags.writeable = False
         return batch, broken
 
+    def _note_start(self, batch: Array, is_first: bool) -> None:
+        low, high = self._start_range
+        self._start_range = min(low, float(batch.min())), max(high, float(batch.max()))
+        if is_first and self._first_samples:
+            sampled, self._first_samples = np.concatenate(self._first_samples)[: len(batch)], []
+            self._shared_start = sampled.shape == batch.shape and np.allclose(batch, sampled, atol=1e-6)
+
     def _record(self, batch: Array, losses: Array, cost: int) -> None:
         before, self._spent = self._spent, self._spent + cost
         self._empty_batches = self._refusals = 0
-        if not before:
-            if self._first_sample is not None:
-                self._shared_start = bool(np.isclose(batch, self._first_sample, atol=1e-6).all(axis=1).any())
-            self._start_range = float(batch.min()), float(batch.max())
+        if before < _STARTING_POINTS:
+            self._note_start(batch, is_first=not before)
         for checkpoint in self._checkpoints[len(self._curve) :]:
             if checkpoint > self._spent:
                 break

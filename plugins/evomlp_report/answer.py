@@ -41,8 +41,9 @@ def cut_schedules(analysis: Analysis) -> list[str]:
         runs = [each for dataset in analysis.datasets for each in dataset.details(name)]
         if cuts := sorted((each["iteration_reached"], each["iterations_planned"]) for each in runs if _is_cut(each)):
             reached, planned = cuts[len(cuts) // 2]
+            share = "every run" if len(cuts) == len(runs) else f"{len(cuts):,} of {len(runs):,} runs"
             lines.append(
-                f"The budget ended the schedule of {name} early in {len(cuts):,} of {counted(len(runs), 'run')}, "
+                f"The budget ended the schedule of {name} early in {share}, "
                 f"typically at iteration {reached:,} of {planned:,}, so its last phase did not run."
             )
     return lines
@@ -74,10 +75,10 @@ def caveats(results: Results) -> list[str]:
         lines.append(f"{counted(len(results.failures), 'run')} failed: {names}. Figures count finished runs only.")
     if results.damaged:
         lines.append(f"The store is damaged, and the figures leave out {results.damaged}.")
-    return lines + _mixed_reads(results)
+    return lines + mixed_reads(results)
 
 
-def _mixed_reads(results: Results) -> list[str]:
+def mixed_reads(results: Results) -> list[str]:
     """Names the optimizers whose runs did not all meet the same files, modules and variables."""
     versions = defaultdict[tuple[str, str], set[str]](set)
     for (_, optimizer), runs in results.outcomes.items():
@@ -144,7 +145,7 @@ def _standing(contest: Contest, title: str) -> str:
     gap = number(abs(means[leaders[0]] - means[rest[0]]), 2)
     claim = f"{_holders(leaders)} the best mean {title}, {best}, {gap} ahead of {rest[0]}."
     if contest.is_too_small:
-        return f"{claim} There are too few runs for any difference to be significant."
+        return f"{claim} There are too few runs for a difference in {title} to be significant."
     if split := _split_verdict(leaders, list(means), contest.beats):
         return f"{claim} {split}"
     if steadier := [name for name in rest if contest.beats(name, leaders[0])]:
@@ -191,5 +192,6 @@ def _overall(ranking: Ranking, title: str, brief: bool = False) -> str:
     if split := _split_verdict(leaders, list(ranks), ranking.beats):
         return f"{claim} {split}"
     if beaten := [name for name in rest if ranking.beats(leaders[0], name)]:
-        return f"{claim} The lead is significant over {'all the others' if beaten == rest else listed(beaten)}."
+        whom = "all the others" if beaten == rest and len(rest) > 1 else listed(beaten)
+        return f"{claim} The lead is significant over {whom}."
     return f"{claim} The evidence is not enough to name an overall winner."

@@ -9,7 +9,7 @@ from evomlp.privacy import without_folders
 from evomlp.references import spell
 from evomlp.study.record import DatasetRecord
 from evomlp_report.analysis import Analysis, measure_title
-from evomlp_report.answer import cut_schedules, early_stops, repeated_data
+from evomlp_report.answer import cut_schedules, early_stops, mixed_reads, repeated_data
 from evomlp_report.document import Cell, Number, Table, counted, listed
 from evomlp_report.statistics import is_permuted
 
@@ -74,6 +74,7 @@ def paragraph(analysis: Analysis, source: str) -> list[Piece]:
         "a gradient counted as three.",
         *early_stops(analysis),
         *cut_schedules(analysis),
+        *mixed_reads(analysis.results),
         f"Weights were kept in {for_each(lambda dataset: _interval(dataset.settings['box']))}.",
         *_starts(analysis),
         f"The split was {for_each(_split)}.",
@@ -158,7 +159,7 @@ def varying(by_dataset: dict[str, str]) -> str:
 def _runs(results: Results) -> str:
     each, finished = f"{counted(results.record.runs, 'run')} each", results.ended - len(results.failures)
     planned = results.ended + results.pending
-    return each if finished == planned else f"planned as {each}, of which {finished:,} of {planned:,} finished"
+    return each if finished == planned else f"{each} ({finished:,} of {planned:,} finished)"
 
 
 def _model(dataset: DatasetRecord) -> str:
@@ -188,16 +189,19 @@ def _starts(analysis: Analysis) -> list[str]:
     for name, own in runs.items():
         if own and name not in sharing:
             low, high = min(run["start_low"] for run in own), max(run["start_high"] for run in own)
-            origin = "not the shared ones that it drew" if all(run["sampled"] for run in own) else "its own"
             sentences.append(
-                f"The first points that {name} evaluated were {origin}, and lay in [{low:.3g}, {high:.3g}]."
+                f"The first points of {name} were not the shared ones, and lay in [{low:.3g}, {high:.3g}]."
             )
     return sentences
 
 
 def _positive_classes(datasets: list[DatasetRecord]) -> list[str]:
-    classes = [f"{each.classes[1]} for {each.label}" for each in datasets if each.task == "binary"]
-    return [f"The positive class was {listed(classes)}."] if classes else []
+    labels = defaultdict[str, list[str]](list)
+    for each in datasets:
+        if each.task == "binary":
+            labels[each.classes[1]].append(each.label)
+    classes = [f"{name} for {listed(own)}" for name, own in labels.items()]
+    return [f"The positive class was {'; '.join(classes)}."] if classes else []
 
 
 def _split(dataset: DatasetRecord) -> str:

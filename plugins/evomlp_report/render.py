@@ -62,7 +62,9 @@ def _write_manuscript(folder: Path, contents: Mapping[str, str | bytes]) -> list
     if has_lost_its_list(manuscript.folder):
         in_the_way = [name for name, content in contents.items() if manuscript.is_in_the_way(name, content)]
         manuscript.shelve(in_the_way, folder)
-    manuscript.remove_others([manuscript.write(name, content) for name, content in contents.items()])
+    for name, content in contents.items():
+        manuscript.write(name, content)
+    manuscript.remove_others()
     return manuscript.unwritten
 
 

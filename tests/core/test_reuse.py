@@ -5,8 +5,11 @@ import itertools
 import os
 import py_compile
 import shutil
+import sqlite3
 import sys
 import textwrap
+import zipfile
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -73,6 +76,7 @@ def stored():
         ("helper.py", "STEP = {}", {"step": "helper.STEP", "top": "import helper"}),
         ("helper.py", "STEP = {}", {"step": "importlib.import_module('hel' + 'per').STEP"}),
         ("helpers/deep.py", "STEP = {}", {"step": "deep.STEP", "before": "from helpers import deep"}),
+        ("p.txt", "{}", {"step": "linecache.getline('p.txt', 1)", "top": "import linecache; linecache.checkcache()"}),
         ("p.py", "STEP = {}", {"step": "runpy.run_path('p.py')['STEP']", "top": "import runpy"}),
     ],
 )
@@ -115,6 +119,7 @@ def test_an_environment_variable_is_noticed_and_its_value_is_not_stored(step, mo
     [
         {"step": "3 if os.path.exists('helper.py') else 1"},
         {"step": "3 if Path('helper.py').is_file() else 1"},
+        {"step": "3 if os.access('helper.py', os.F_OK) else 1"},
         {"step": "STEP", "top": "try:\n    from helper import STEP\nexcept ImportError:\n    STEP = 1"},
         {"step": "step", "before": "try:\n    step = open('helper.py').read()[-1]\nexcept OSError:\n    step = 1"},
     ],
@@ -124,6 +129,34 @@ def test_a_file_that_was_looked_for_in_vain_is_noticed_when_it_appears(code):
     assert [computed(SPEC), computed(SPEC)] == [4, 0]
     write("helper.py", "STEP = 3")
     assert computed(SPEC) == 2 and stored() == results_with_step(3)
+
+
+@pytest.mark.parametrize("date", ["os.path.getmtime", "lambda path: path.stat().st_mtime"])
+def test_a_choice_of_the_newest_file_is_noticed(date):
+    write_optimizer(f"max(Path('conf').iterdir(), key={date}).read_text()")
+    os.utime(write("conf/a", "1"), (1, 1))
+    os.utime(write("conf/b", "2"), (2, 2))
+    assert [computed(SPEC), computed(SPEC)] == [4, 0]
+    write("conf/a", "3")
+    assert computed(SPEC) == 2 and stored() == results_with_step(3)
+
+
+def test_a_database_that_is_held_open_in_wal_mode_is_noticed():
+    write_optimizer("sqlite3.connect('s.db').execute('SELECT * FROM s').fetchone()[0]", "import sqlite3")
+    with closing(sqlite3.connect("s.db")) as database:
+        database.executescript("PRAGMA journal_mode = WAL; CREATE TABLE s AS SELECT 1 AS step")
+        assert [computed(SPEC), computed(SPEC)] == [4, 0]
+        database.executescript("UPDATE s SET step = 2")
+        assert computed(SPEC) == 2 and stored() == results_with_step(2)
+
+
+def test_a_helper_in_an_archive_is_noticed():
+    write_optimizer("helper.STEP", "sys.path.append(os.path.abspath('tools.zip')); import helper")
+    for step in (1, 2):
+        with zipfile.ZipFile("tools.zip", "w") as archive:
+            archive.writestr("helper.py", f"STEP = {step}")
+        run_here(SPEC)
+    assert stored() == results_with_step(2)
 
 
 def test_swapping_two_files_contents_is_noticed():
@@ -154,6 +187,7 @@ def test_a_file_that_is_read_while_the_options_are_validated_is_noticed():
         "with open('log.txt', 'a+') as log: log.write('ran')",
         "os.makedirs('logs/deep', exist_ok=True); np.save('logs/deep/best.npy', search.sample(0))",
         "is_new = not os.path.exists('log.csv'); print(is_new, file=open('log.csv', 'a'))",
+        "from matplotlib.image import imsave; imsave('progress.png', np.eye(2))",
         "logging.FileHandler('run.log').emit(logging.makeLogRecord({'msg': 'ran'}))",
     ],
 )

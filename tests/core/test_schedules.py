@@ -12,6 +12,7 @@ from support import write
 def counting(loop, body):
     """It plans on 10 evaluations an iteration."""
     source = f"""
+import numpy as np
 import evomlp
 
 class Counts(evomlp.Optimizer):
@@ -32,9 +33,14 @@ EXTRA = "search.evaluate(search.sample(10))"
     ("loop", "body", "cut"),
     [
         ("for t in range(T)", f"step = 1 - t / T; {EXTRA}", (49, 100)),
-        ("for t in range(1, T + 1)", f"step = 0.9 ** t; {EXTRA}", (50, 101)),
+        ("for t in range(1, T + 1)", f"step = 0.9 ** t; {EXTRA}", (50, 100)),
         ("while t < T", f"t += 1; step = max(T - t, 1) * 0.01; {EXTRA}", (50, 100)),
         ("while True", f"t += 1; step = 2 - 2 * t / T; {EXTRA}", (50, 100)),
+        ("while t < T + 1", f"t = t + 1; step = 2 - t * (2 / T); {EXTRA}", (50, 100)),
+        ("while t <= T and wins < 5", f"t = t + 1; step = 0.9 ** t; {EXTRA}", (50, 100)),
+        ("for t in iter(np.arange(T))", f"step = 0.9 ** t; {EXTRA}", (50, 100)),
+        ("for t, a in enumerate(np.linspace(2, 0, T))", f"step = a; {EXTRA}", (50, 100)),
+        ("for a in np.linspace(2, 0, T)", "step = a", None),
         ("for t in range(T)", "step = 1 - t / T", None),
         ("for _ in range(10**9)", "step = 1 - search.progress", None),
         ("while True", "t += 9; wins += 1; step = wins / t", None),

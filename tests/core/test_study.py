@@ -63,8 +63,9 @@ def test_regression_scores_are_in_the_users_units_and_accuracy_rises_as_a_fitnes
     assert accuracy > 0.9 and results.values("iris", "mvo", "train_loss")[0] == pytest.approx(1 - accuracy)
 
 
-def test_with_balanced_training_rows_the_baseline_is_the_commoner_class():
-    table = evomlp.Table.from_arrays(np.arange(8)[:, None], evomlp.Column.of_labels("y", [0, 1, 0, 1, 0, 0, 0, 1]))
+@pytest.mark.parametrize("labels", [[0, 1, 0, 1, 0, 0, 0, 1], [0, 1, 0, 1, 1, 1, 1, 0], [0, 1, 2, 0, 1, 2, 2, 2, 2, 0]])
+def test_with_balanced_training_rows_the_baseline_is_the_commoner_class(labels):
+    table = evomlp.Table.from_arrays(np.arange(len(labels))[:, None], evomlp.Column.of_labels("y", labels))
     results = run_here(small_spec(datasets=[table], split={"kind": "order", "test": 4}))
     assert results.values("y", "gwo", "baseline_test_accuracy").tolist() == [0.75, 0.75]
 

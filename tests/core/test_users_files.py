@@ -36,7 +36,8 @@ def test_a_figure_of_the_users_and_the_edit_that_cites_it_survive_a_report(repor
     edited = append(MANUSCRIPT / "main.tex", r"\includegraphics{figures/mine}")
     said = cli("report", "study").err
     assert (MANUSCRIPT / "figures/mine.pdf").read_text() == "mine" and (MANUSCRIPT / "main.tex").read_bytes() == edited
-    assert (MANUSCRIPT / "main.new.tex").read_bytes() == ours and "main.new.tex" in said
+    assert (MANUSCRIPT / "main.new.tex").read_bytes() == ours
+    assert "main.new.tex" in said and len(said.splitlines()) == 1
 
 
 def test_they_stay_in_place_when_the_study_changes_too(reported, cli):
@@ -79,12 +80,28 @@ def test_a_manuscript_that_the_user_began_is_left_in_place(cli):
     assert (MANUSCRIPT / "main.tex").read_text() == "mine" and (MANUSCRIPT / "main.new.tex").exists()
 
 
+@pytest.mark.skipif(os.name == "nt", reason="makes a link")
+def test_a_link_to_a_file_elsewhere_stays_and_gets_the_new_study(reported, cli):
+    outside = (MANUSCRIPT / "methods.tex").rename("methods.tex").resolve()
+    (MANUSCRIPT / "methods.tex").symlink_to(outside)
+    run_here(small_spec(seed=7))
+    cli("report", "study")
+    assert (MANUSCRIPT / "methods.tex").is_symlink() and "seed 7" in outside.read_text("utf-8")
+    assert "seed 0" in Path("study/earlier/1/manuscript/methods.tex").read_text("utf-8")
+
+
+def test_a_study_whose_store_was_deleted_starts_again_and_keeps_the_last_results(reported):
+    table = Path("study/runs.csv").read_bytes()
+    Path("study/study.sqlite").unlink()
+    assert run_here(small_spec()).ended == 8 and Path("study/earlier/1/runs.csv").read_bytes() == table
+
+
 def test_a_list_from_elsewhere_cannot_reach_outside_its_folder():
     products = Products(Path("inside"))
     products.write("own.txt", "text")
     write("outside.txt", "text")
     write(f"inside/{LIST_FILE}", Path("inside", LIST_FILE).read_text().replace("own.txt", "../outside.txt"))
-    Products(Path("inside")).remove_others([])
+    Products(Path("inside")).remove_others()
     assert Path("outside.txt").exists()
 
 

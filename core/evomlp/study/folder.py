@@ -42,7 +42,7 @@ def open_study(folder: Path, spec_file: Path | None) -> Iterator[Store]:
     """The folder's store, locked and ready to be added to. `spec_file` is the user's own, and is never written."""
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file; a study needs a folder")
-    if not (folder / STORE_FILE).exists():
+    if not (folder / STORE_FILE).exists() and not (folder / LIST_FILE).exists():
         for name in _PRODUCTS if _is_in(folder, spec_file) else (SPEC_FILE, *_PRODUCTS):
             if (folder / name).exists():
                 raise InputError(
@@ -68,7 +68,7 @@ def make_current(store: Store, folder: Path, record: StudyRecord, spec_file: Pat
             log.warning(message, spec_file.parent)
     if earlier and not _keeps(store, record, earlier):
         _set_aside(products, earlier)
-    elif not earlier and (folder / RUNS_FILE).exists():  # The store was damaged, and these may be all that is left.
+    elif not earlier and (folder / RUNS_FILE).exists():  # The store was lost, and these may be all that is left.
         log.warning("The last results here are now in %s.", _shelve_results(products))
     if not _is_in(folder, spec_file):
         products.write_in_place(SPEC_FILE, _spec_text(record.spec))

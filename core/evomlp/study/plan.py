@@ -67,7 +67,8 @@ def make_plan(spec: Spec) -> Plan:
             with reads.observing(code.packages_of(problem.components)):  # This process may be a worker too.
                 objective = _try_out(problem, parts)
             datasets.append(_dataset_record(label, table, problem, parts, objective.evaluator.dimension))
-            datasets[-1].same_rows_as = sources.first_with_rows_of(table, label)
+            if len(spec.datasets) > 1:
+                datasets[-1].same_rows_as = sources.first_with_rows_of(table, label)
             for optimizer, name in zip(optimizers, spec.optimizer_labels, strict=True):
                 with _blamed_on(name):
                     cells.append(_cell(datasets[-1], name, problem, optimizer, table, objective, keys))
@@ -165,7 +166,7 @@ def _try_out(problem: Problem, parts: Parts) -> Objective:
     targets = parts.train.targets
     for name, metric in problem.metrics.items():
         try:
-            metric.score(targets.restore(constant_outputs(targets, len(targets))).copy(), targets.restored)
+            metric.score(targets.restore(constant_outputs(targets, targets)).copy(), targets.restored)
         except InputError:
             raise
         except Exception as error:

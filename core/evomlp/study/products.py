@@ -7,7 +7,7 @@ import logging
 import shutil
 import stat
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -31,6 +31,7 @@ class Products:
         self.unwritten: list[Path] = []
         self._checksums = defaultdict[str, set[str]](set)
         self._modes: dict[str, int] = {}
+        self._current: set[str] = set()
         lines = (folder / LIST_FILE).read_bytes().splitlines() if (folder / LIST_FILE).is_file() else []
         for line in lines:
             with suppress(ValueError, TypeError):  # A kill may have cut a line short.
@@ -54,6 +55,7 @@ class Products:
         A new file is no more open to others than the file `like`.
         """
         path, content = self.folder / name, _as_bytes(content)
+        self._current.add(name)
         with self._naming_failure(path):
             if self.is_in_the_way(name, content):
                 beside = self.write(Path(name).with_suffix(f".new{path.suffix}").as_posix(), content, like=path)
@@ -89,9 +91,9 @@ class Products:
             subject = self.folder / names[0] if len(names) == 1 else f"{len(names)} files in {self.folder}"
             log.warning("%s may have your changes. Kept in %s.", subject, shelf)
 
-    def remove_others(self, current: Collection[Path]) -> None:
+    def remove_others(self) -> None:
         """Removes what evomlp wrote earlier and no longer writes, so that no manuscript keeps old numbers."""
-        for name in [name for name in self.names() if self.folder / name not in current]:
+        for name in [name for name in self.names() if name not in self._current]:
             with self._naming_failure(self.folder / name):
                 if self.is_ours(name):
                     (self.folder / name).unlink()
@@ -114,6 +116,8 @@ class Products:
             _append(folder, [name, _checksum(source.read_bytes()), None])
         if source.is_file():
             self._enter(name, None, _mode(source))
+        if source.is_symlink() and self.is_ours(name):  # The user's link stays, and the next version goes through it.
+            return Path(shutil.copy2(source, target))
         return source.rename(target)
 
     def _holds(self, name: str, content: bytes) -> bool:

@@ -94,7 +94,7 @@ def search_once(problem: Problem, optimizer: Optimizer, table: Table, run: int, 
         seconds = time.perf_counter() - began
     details = {"evaluator": objective.evaluator.name, "dimension": search.dimension}
     details |= {"clipped": result.clipped, "not_numbers": result.not_numbers}
-    details |= {"sampled": result.shared_start is not None, "shared_start": bool(result.shared_start)}
+    details["shared_start"] = result.shared_start
     details["start_low"], details["start_high"] = result.start_range
     if result.cut_schedule:
         details["iteration_reached"], details["iterations_planned"] = result.cut_schedule
@@ -119,16 +119,26 @@ def scored(found: Outcome, problem: Problem, table: Table, run: int) -> Outcome:
     return replace(found, scores=scores, details=details, arrays=arrays, encoding=parts.encoding.model_dump_json())
 
 
-def constant_outputs(train: Targets, rows: int) -> Array:
-    """The mean of the training targets for every row, which decides for the majority class."""
+def constant_outputs(train: Targets, scored: Targets) -> Array:
+    """The mean of the training targets for every scored row, which decides for the majority class.
+
+    Of classes that tie in the training rows, it decides for the one that is commonest in the scored rows. A baseline
+    that took the rare one would flatter every optimizer.
+    """
     mean = train.values.mean(axis=0)
-    if train.task == "binary" and 2 * train.labels.sum() == len(train):
-        mean[0] = np.nextafter(train.threshold, -np.inf)  # A tie goes against the positive class, the rarer one.
-    return np.broadcast_to(mean, (1, rows, len(mean)))
+    if train.classes:
+        counts, scored_counts = (np.bincount(each.labels, minlength=len(train.classes)) for each in (train, scored))
+        tied = np.flatnonzero(counts == counts.max())
+        chosen = tied[scored_counts[tied].argmax()]
+        if len(tied) > 1 and train.task == "binary":
+            mean[0] = train.threshold if chosen else np.nextafter(train.threshold, -np.inf)
+        elif len(tied) > 1:
+            mean[chosen] = np.nextafter(mean.max(), np.inf)
+    return np.broadcast_to(mean, (1, len(scored), len(mean)))
 
 
 def _scores(problem: Problem, part: str, outputs: Array, targets: Targets, train: Targets) -> dict[str, float]:
-    both = targets.restore(np.concatenate([outputs, constant_outputs(train, len(targets))]))
+    both = targets.restore(np.concatenate([outputs, constant_outputs(train, targets)]))
     scores: dict[str, float] = {}
     for name, metric in problem.metrics.items():
         own, baseline = metric.score(both.copy(), targets.restored)

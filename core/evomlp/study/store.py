@@ -172,10 +172,8 @@ def _rebuild(path: Path, damage: Damaged) -> None:
     with database.creating(path) as new:
         database.salvage(path, new)
         sound = new.count("runs")
-    log.warning(
-        "%s. Its %s sound runs are kept, and the others are computed again. The damaged file is now %s.",
-        *(damage, f"{sound:,}", kept),
-    )
+    fate = f"Every sound run is kept ({sound:,}), and the others are" if sound else "No run could be saved, so all are"
+    log.warning("%s. %s computed again. The damaged file is now %s.", damage, fate, kept)
 
 
 def _belongs(stored: StoredRun, record: StudyRecord, cell: CellRecord) -> bool:

@@ -46,25 +46,43 @@ def test_one_table_under_eight_labels_is_one_data_set():
 def test_the_same_rows_are_known_under_any_guise_and_other_rows_are_not_taken_for_them():
     rows = pumps(80)
     files = {"whole": rows, "shuffled": rows[::-1], "fewer": rows[:50], "other": pumps(80, seed=1)}
+    files["rescaled"] = [row | {"heat": np.log(row["heat"]), "life": row["life"] / 7} for row in rows[::-1]]
+    files["same classes"] = [other | {"failed": row["failed"]} for row, other in zip(rows, pumps(80, 2), strict=True)]
     for name, own in files.items():
         write_csv(f"{name}.csv", [{key: row[key] for key in ("heat", "noise", "life", "failed")} for row in own])
     entries = [{"path": f"{name}.csv", "target": "failed"} for name in files]
+    write_csv("mixed.csv", [{"product": row["heat"] * index, "life": row["life"]} for index, row in enumerate(rows)])
     entries += [
         {"path": "whole.csv", "target": "life", "label": "another target"},
         {"path": "whole.csv", "target": "failed", "drop": ["noise"], "label": "narrower"},
+        {"path": "mixed.csv", "target": "life"},
     ]
     results = run_here(small_spec(datasets=[*entries, "iris", "wine", "xor", "balloon", "sine", "cosine"], runs=1))
     repeated = {each.label: each.source for each in Analysis(results).datasets if each.source != each.label}
-    assert repeated == dict.fromkeys(["shuffled", "fewer", "another target", "narrower"], "whole")
+    assert repeated == dict.fromkeys(["shuffled", "fewer", "rescaled", "mixed", "another target", "narrower"], "whole")
 
 
 def test_the_methods_say_how_each_optimizer_started():
     write("own.py", HILL.replace("search.sample(self.population)", "search.rng.uniform(4, 5, (999, search.dimension))"))
     said = methods_of(run_here(small_spec(optimizers=["gwo", "pso", "own.py:HillClimber", "random", "snes"])))
     assert "Within a run, gwo and pso started from the same sequence of points, uniform in [-1, 1]." in said
-    assert "The first points that HillClimber evaluated were its own, and lay in [4, 5]." in said
-    assert "The first points that random evaluated were its own, and lay in [-9.9" in said
-    assert "The first points that snes evaluated were not the shared ones that it drew" in said
+    assert "The first points of HillClimber were not the shared ones, and lay in [4, 5]." in said
+    assert "The first points of random were not the shared ones, and lay in [-9.9" in said
+    assert "The first points of snes were not the shared ones" in said
+
+
+@pytest.mark.parametrize(
+    "start",
+    [
+        "[search.evaluate(numpy.full((1, search.dimension), x)) for x in [0, -7, *[7] * 18]]",
+        "search.evaluate([*search.sample(30), [-7] * search.dimension, [7] * search.dimension])",
+    ],
+)
+def test_starts_that_come_one_at_a_time_or_mixed_with_the_shared_ones_are_seen(start):
+    source = HILL.replace("search.evaluate(search.sample(self.population))", start)
+    write("own.py", f"import numpy\n{source}")
+    said = methods_of(run_here(small_spec(optimizers=["own.py:HillClimber"])))
+    assert "were not the shared ones, and lay in [-7, 7]." in said
 
 
 def test_the_methods_of_a_study_that_recorded_no_starts_claim_only_the_offer():
@@ -90,7 +108,7 @@ def test_a_schedule_that_the_budget_cut_short_is_said():
     write("my.py", counting)
     results = run_here(small_spec(optimizers=["my.py:Counts", "gwo"], budget={"evaluations": 1000}))
     (said,) = answer.cut_schedules(Analysis(results))
-    assert "schedule of Counts early in 4 of 4 runs, typically at iteration 62 of 100" in said
+    assert "schedule of Counts early in every run, typically at iteration 62 of 100" in said
     assert said in answer.headline(Analysis(results)) and said in methods_of(results)
 
 

@@ -18,7 +18,7 @@ from evomlp.streams import fill_closed_descriptors
 from evomlp.study.database import no_locks
 from evomlp.study.products import LIST_FILE, Products, new_shelf
 from evomlp.study.record import StudyRecord
-from evomlp.study.store import RECORD_FILE, STORE_FILE, Store, make_writable
+from evomlp.study.store import RECORD_FILE, STORE_FILE, Store, open_to_write
 
 SPEC_FILE, RUNS_FILE, REPORT_FILE, MANUSCRIPT = "spec.json", "runs.csv", "report.html", "manuscript"
 _PRODUCTS = (RUNS_FILE, REPORT_FILE, MANUSCRIPT)
@@ -50,10 +50,8 @@ def open_study(folder: Path, spec_file: Path | None) -> Iterator[Store]:
                 )
     folder.mkdir(parents=True, exist_ok=True)
     fill_closed_descriptors()
-    with _locked(folder):
-        make_writable(folder)
-        with Store(folder) as store:
-            yield store
+    with _locked(folder), open_to_write(folder) as store:
+        yield store
 
 
 def make_current(store: Store, folder: Path, record: StudyRecord, spec_file: Path | None) -> None:

@@ -7,7 +7,7 @@ import shutil
 import sys
 from collections import defaultdict
 from collections.abc import Iterable
-from contextlib import closing
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import cached_property
@@ -44,7 +44,7 @@ class StoredRun:
 
 
 class Store:
-    """Reads a store of any released format. To add to one, `make_writable` comes first."""
+    """Reads a store of any released format. One that is to be added to comes from `open_to_write`."""
 
     def __init__(self, folder: Path) -> None:
         """`folder` may also be one in earlier/, where a replaced study was set aside."""
@@ -144,26 +144,36 @@ class Store:
         self._database.check_pages()
 
 
-def make_writable(folder: Path) -> None:
-    """Creates the store, migrates it from format 1, or rebuilds it from its sound rows. The caller holds the lock."""
+def open_to_write(folder: Path) -> Store:
+    """The store, once it is created, migrated from format 1, or rebuilt from its sound rows. Needs the lock."""
     path = folder / STORE_FILE
     if not path.exists():
         with database.creating(path):
-            return
+            pass
+    is_format_1 = database.stated_version(path) == 1
     try:
-        with Store(folder) as store:
+        with ExitStack() as closer:
+            store = closer.enter_context(Store(folder))
             store.check_everything()
+            if not is_format_1:
+                closer.pop_all()
+                return store
     except Damaged as damage:
-        if database.stated_version(path) == 1:
+        if is_format_1:
             raise InputError(
                 f"{damage}. Its format has no checksums to tell the sound runs by, so it was left as it is: "
                 "restore it from a copy, or start again in another folder."
             ) from damage
         _rebuild(path, damage)
-    if database.stated_version(path) == 1:
-        with database.creating(path) as new, closing(Database(path)) as old:
-            for table in ("plans", "runs"):
-                new.add(table, old.sound_rows(table, old.count(table)))
+    else:
+        _migrate(path)
+    return Store(folder)
+
+
+def _migrate(path: Path) -> None:
+    with database.creating(path) as new, closing(Database(path)) as old:
+        for table in ("plans", "runs"):
+            new.add(table, old.sound_rows(table, old.count(table)))
 
 
 def _rebuild(path: Path, damage: Damaged) -> None:

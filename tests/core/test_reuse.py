@@ -16,7 +16,9 @@ import pytest
 
 import evomlp
 from evomlp import InputError, fingerprint
+from evomlp.parallel import map_in_order
 from evomlp.spec import load_spec
+from evomlp.study import worker
 from evomlp.study.plan import make_plan
 from evomlp_report.answer import caveats
 from support import HILL, ROOT, computed, run_here, small_spec, timeless, write
@@ -363,3 +365,13 @@ def test_a_file_that_a_measure_first_read_while_the_study_was_planned_is_noticed
     for cost in (1, 2):
         write("cost.txt", str(cost))
         assert run_here(small_spec(metrics=["cost.py:Cost"])).values("xor", "gwo", "train_Cost").tolist() == [cost] * 2
+
+
+def test_a_worker_that_has_not_loaded_the_code_yet_still_finds_reads_unchanged(monkeypatch):
+    write_optimizer("helper.STEP", "import helper", path="elsewhere/my.py")
+    write("elsewhere/helper.py", "STEP = 1")
+    spec = SPEC | {"optimizers": ["elsewhere/my.py:Mine"]}
+    reads = run_here(spec).outcomes["xor", "Mine"][0].reads
+    parcel = make_plan(load_spec(spec)).cells[0].parcel
+    monkeypatch.setattr(sys, "path", [folder for folder in sys.path if not folder.endswith("elsewhere")])
+    assert list(map_in_order(worker.outdated, [([(parcel, reads)],)] * 2, jobs=2)) == [[[]], [[]]]

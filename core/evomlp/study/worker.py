@@ -92,7 +92,8 @@ def complaints(parcels: list[Parcel]) -> list[str]:
 
 
 def outdated(questions: list[Question]) -> list[list[str]]:
-    """For each stored run, the reads that would be different here and now. `complaints` has loaded the code."""
+    """For each stored run, the reads that would be different here and now."""
+    complaints(list({parcel for parcel, _ in questions}))  # Loading the code decides where its modules are found.
     return [reads.outdated(stored, parcel.packages) for parcel, stored in questions]
 
 

@@ -48,8 +48,8 @@ def draft_of(path: Path) -> Iterator[Path]:
 
 
 def remove_dead_drafts(folder: Path) -> None:
-    """Removes the drafts that killed processes have left in a folder and below it."""
-    for draft in folder.rglob(f"{_DRAFT}*"):
+    """Removes the drafts that killed processes have left in a folder."""
+    for draft in folder.glob(f"{_DRAFT}*"):
         with suppress(OSError, ValueError):
             if not psutil.pid_exists(int(draft.name.removeprefix(_DRAFT).partition("-")[0])):
                 draft.unlink()

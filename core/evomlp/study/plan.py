@@ -58,6 +58,7 @@ class Plan:
 
 def make_plan(spec: Spec) -> Plan:
     datasets, cells, keys, sources = [], [], _Keys(), overlap.Sources()
+    optimizer_labels = spec.optimizer_labels
     for place, (entry, label) in enumerate(zip(spec.datasets, spec.dataset_labels, strict=True)):
         with _blamed_on(f"datasets[{place}] ({label})"):
             table, settings = entry.load(), spec.settings_for(entry)
@@ -69,7 +70,7 @@ def make_plan(spec: Spec) -> Plan:
             datasets.append(_dataset_record(label, table, problem, parts, objective.evaluator.dimension))
             if len(spec.datasets) > 1:
                 datasets[-1].same_rows_as = sources.first_with_rows_of(table, label)
-            for optimizer, name in zip(optimizers, spec.optimizer_labels, strict=True):
+            for optimizer, name in zip(optimizers, optimizer_labels, strict=True):
                 with _blamed_on(name):
                     cells.append(_cell(datasets[-1], name, problem, optimizer, table, objective, keys))
     tasks = {each.task for each in datasets}
@@ -78,7 +79,7 @@ def make_plan(spec: Spec) -> Plan:
         raise InputError(f"metrics: {names} cannot be used on {' or '.join(sorted(tasks))} tasks; see `evomlp list`")
     citations = {
         label: list(dict.fromkeys(part.citation for part in entry.optimizer.parts() if part.citation))
-        for label, entry in zip(spec.optimizer_labels, spec.optimizers, strict=True)
+        for label, entry in zip(optimizer_labels, spec.optimizers, strict=True)
     }
     record = StudyRecord(
         name=spec.name,
@@ -86,7 +87,7 @@ def make_plan(spec: Spec) -> Plan:
         runs=spec.runs,
         spec=spec.to_json(),
         datasets=datasets,
-        optimizers=spec.optimizer_labels,
+        optimizers=optimizer_labels,
         cells=[cell.record for cell in cells],
         citations=citations,
         token=keys.token,

@@ -37,7 +37,8 @@ class Products:
             with suppress(ValueError, TypeError):  # A kill may have cut a line short.
                 name, checksum, mode = json.loads(line)
                 self._take_in(name, checksum, mode)
-        remove_dead_drafts(folder)
+        for parent in {folder, *((folder / name).parent for name in self._checksums)}:
+            remove_dead_drafts(parent)
 
     def is_ours(self, name: str) -> bool:
         """Whether the file is there, just as evomlp once wrote it."""
@@ -104,7 +105,7 @@ class Products:
         """The files here that evomlp once wrote, changed or not."""
         return [name for name, checksums in self._checksums.items() if checksums and (self.folder / name).is_file()]
 
-    def move(self, name: str, folder: Path) -> Path:
+    def move(self, name: str, folder: Path) -> None:
         """Moves a file to the same place below another folder. The next file of its name here gets its mode."""
         source, target = self.folder / name, folder / name
         for parent in reversed(Path(name).parents):
@@ -112,13 +113,15 @@ class Products:
                 (folder / parent).mkdir(parents=True)
                 with suppress(PermissionError):
                     shutil.copymode(self.folder / parent, folder / parent)
-        if self.is_ours(name):
+        is_ours = self.is_ours(name)
+        if is_ours:
             _append(folder, [name, _checksum(source.read_bytes()), None])
         if source.is_file():
             self._enter(name, None, _mode(source))
-        if source.is_symlink() and self.is_ours(name):  # The user's link stays, and the next version goes through it.
-            return Path(shutil.copy2(source, target))
-        return source.rename(target)
+        if source.is_symlink() and is_ours:  # The user's link stays, and the next version goes through it.
+            shutil.copy2(source, target)
+        else:
+            source.rename(target)
 
     def _holds(self, name: str, content: bytes) -> bool:
         return (self.folder / name).is_file() and (self.folder / name).read_bytes() == content

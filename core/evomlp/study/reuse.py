@@ -32,7 +32,8 @@ def with_unchanged_reads(plan: Plan, store: Store, ask: Callable[[list[Question]
             unchanged[cell.record.key].add(digest)
     cells = [cell.model_copy(update={"unchanged_reads": sorted(unchanged[cell.key])}) for cell in plan.record.cells]
     record = plan.record.model_copy(update={"cells": cells})
-    _say_why(record, store, causes)
+    if causes:
+        _say_why(record, store, causes)
     return record
 
 

@@ -28,9 +28,8 @@ SMALL = {
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if BLOCK.search(page.read_text("utf-8"))], ids=lambda page: page.name
 )
-def test_the_examples_run(page, cli, monkeypatch):
+def test_the_examples_run(page, cli, monkeypatch, no_figures):
     shutil.copytree(ROOT / "docs/examples", ".", dirs_exist_ok=True)
-    monkeypatch.setattr("evomlp_report.render._draw", lambda *_: {"png": b""})
     monkeypatch.setattr(audit, "QUICK", {"runs": 1, "evaluations": 100})
     for language, text in BLOCK.findall(page.read_text("utf-8")):
         if language == "json":

@@ -1,7 +1,6 @@
 """The `evomlp` command. Commands import their work late, so that --help answers at once."""
 
 import io
-import os
 import sys
 from contextlib import AbstractContextManager, nullcontext
 from typing import Annotated
@@ -73,11 +72,10 @@ def _keeping_json_alone() -> AbstractContextManager[None]:
 
 
 def main() -> None:
-    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
-        if getattr(sys, name) is None:  # It was closed when Python started. In this order, each gets its own number.
-            descriptor = os.open(os.devnull, os.O_RDWR)
-            os.set_inheritable(descriptor, True)
-            setattr(sys, name, os.fdopen(descriptor, mode))
+    if None in (sys.stdin, sys.stdout, sys.stderr):  # It was closed when Python started.
+        from evomlp.streams import fill_closed_descriptors
+
+        fill_closed_descriptors()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

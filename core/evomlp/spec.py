@@ -164,7 +164,7 @@ def _read_dataset(given: Any, info: ValidationInfo) -> DatasetEntry:
     definition = definition_of(Dataset, name, folder_of(info))
     positive = None if "positive" in definition.model_fields else options.pop("positive", None)
     try:
-        dataset = definition.model_validate(options, context=info.context)
+        dataset = build(Dataset, options | {"name": definition}, folder_of(info))
     except ValidationError as error:
         # The key may be a misspelt setting rather than a misspelt option of the data set.
         for key in options:

@@ -8,7 +8,7 @@ from evomlp import Results
 from evomlp.privacy import without_folders
 from evomlp.reads import CHANGED
 from evomlp_report.analysis import Analysis, Contest, DatasetAnalysis, Ranking
-from evomlp_report.document import counted, listed, number
+from evomlp_report.document import counted, labels_by_text, listed, number
 from evomlp_report.statistics import smallest_p
 
 
@@ -25,9 +25,7 @@ def headline(analysis: Analysis) -> list[str]:
 
 
 def repeated_data(analysis: Analysis) -> list[str]:
-    labels = defaultdict[str, list[str]](list)
-    for dataset in analysis.datasets:
-        labels[dataset.source].append(dataset.label)
+    labels = labels_by_text({dataset.label: dataset.source for dataset in analysis.datasets})
     return [
         f"The data sets {listed(own)} hold the same rows, or mostly so, and count as one."
         for own in labels.values()

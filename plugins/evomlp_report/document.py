@@ -100,3 +100,11 @@ def listed(names: Sequence[str]) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def labels_by_text(by_dataset: dict[str, str]) -> dict[str, list[str]]:
+    """Each distinct text, with the data sets that it holds for."""
+    labels: dict[str, list[str]] = {}
+    for label, text in by_dataset.items():
+        labels.setdefault(text, []).append(label)
+    return labels

@@ -10,7 +10,7 @@ from evomlp.references import spell
 from evomlp.study.record import DatasetRecord
 from evomlp_report.analysis import Analysis, measure_title
 from evomlp_report.answer import cut_schedules, early_stops, mixed_reads, repeated_data
-from evomlp_report.document import Cell, Number, Table, counted, listed
+from evomlp_report.document import Cell, Number, Table, counted, labels_by_text, listed
 from evomlp_report.statistics import is_permuted
 
 _SPLITS = {
@@ -150,9 +150,7 @@ def _key(entry: str) -> str:
 
 def varying(by_dataset: dict[str, str]) -> str:
     """One text, or each with the data sets that it holds for."""
-    labels = defaultdict(list)
-    for label, text in by_dataset.items():
-        labels[text].append(label)
+    labels = labels_by_text(by_dataset)
     return "; ".join(text + f" for {listed(own)}" * (len(labels) > 1) for text, own in labels.items())
 
 
@@ -196,10 +194,7 @@ def _starts(analysis: Analysis) -> list[str]:
 
 
 def _positive_classes(datasets: list[DatasetRecord]) -> list[str]:
-    labels = defaultdict[str, list[str]](list)
-    for each in datasets:
-        if each.task == "binary":
-            labels[each.classes[1]].append(each.label)
+    labels = labels_by_text({each.label: each.classes[1] for each in datasets if each.task == "binary"})
     classes = [f"{name} for {listed(own)}" for name, own in labels.items()]
     return [f"The positive class was {'; '.join(classes)}."] if classes else []
 

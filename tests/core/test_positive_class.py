@@ -34,8 +34,7 @@ def test_a_table_in_memory_takes_it_and_a_number_names_a_class():
     assert dataset.classes == ["1", "0"]
 
 
-def test_compare_takes_it_for_a_built_in_data_set(cli, monkeypatch):
-    monkeypatch.setattr("evomlp_report.render._draw", lambda *_: {"png": b"", "pdf": b""})
+def test_compare_takes_it_for_a_built_in_data_set(cli, no_figures):
     options = "--optimizers", "gwo", "--runs", 1, "--evaluations", 50, "--jobs", 1
     assert "F1 of class benign" in cli("compare", "wdbc", "--positive", "Benign", "--metrics", "f1", *options).out
 

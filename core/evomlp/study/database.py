@@ -74,11 +74,15 @@ class Database:
             self.connection.execute(f"UPDATE tally SET {table} = ?", [count])
 
     def count(self, table: str) -> int:
-        """The number of the table's last row."""
+        """The number of the table's last row. Raises Damaged if the tally cannot be right."""
         query = f"SELECT {table} AS n FROM tally" if self.version > 1 else f"SELECT max(id) AS n FROM {table}"
         found = [row["n"] or 0 for row in self._fetch(query)]
         if len(found) != 1 or not isinstance(found[0], int) or not 0 <= found[0] < self.path.stat().st_size:
             raise self._damaged("its tally of rows is wrong")
+        # One query, so that a study that is still running cannot add a row between the two readings.
+        past_the_tally = f"SELECT id FROM {table} WHERE id > (SELECT {table} FROM tally) LIMIT 1"
+        if self.version > 1 and self._fetch(past_the_tally):
+            raise self._damaged(f"its tally of {table} is wrong")
         return found[0]
 
     def row(self, table: str, number: int) -> Row:
@@ -97,10 +101,6 @@ class Database:
                     yield found[number]
                 elif self.version > 1:  # Format 1 deleted failed runs, and so has gaps.
                     self.faults[table].append(found.get(number, {}))
-
-    def has_rows_past_its_tally(self, table: str) -> bool:
-        query = f"SELECT id FROM {table} WHERE id > (SELECT {table} FROM tally) LIMIT 1"
-        return self.version > 1 and bool(self._fetch(query))
 
     def check_pages(self) -> None:
         """Raises Damaged if SQLite's own structure is unsound, as writing would then spread the damage."""
@@ -194,8 +194,7 @@ def salvage(path: Path, into: Database) -> None:
             for table in ("plans", "runs"):
                 most = path.stat().st_size // 64  # A row's checksum alone takes that many bytes.
                 with suppress(Damaged):
-                    if not damaged.has_rows_past_its_tally(table):
-                        most = min(most, damaged.count(table))
+                    most = min(most, damaged.count(table))
                 into.add(table, damaged.sound_rows(table, most))
 
 

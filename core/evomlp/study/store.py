@@ -65,8 +65,6 @@ class Store:
         """The latest plan, or the one that was set aside here."""
         if self._earlier:
             text = self._earlier.read_bytes()
-        elif self._database.has_rows_past_its_tally("plans"):
-            raise Damaged(f"{self.path} is damaged (its tally of plans is wrong)")
         elif latest := self._database.count("plans"):
             text = self._database.row("plans", latest)["record"]
         else:
@@ -86,8 +84,6 @@ class Store:
     @cached_property
     def runs(self) -> list[StoredRun]:
         """Every sound run, oldest first, as the store stood when this was first asked for."""
-        if self._database.has_rows_past_its_tally("runs"):
-            raise Damaged(f"{self.path} is damaged (its tally of runs is wrong)")
         shared: dict[str, Reads] = {}
         rows = self._database.sound_rows("runs", self._database.count("runs"))
         try:

@@ -97,8 +97,7 @@ def test_degenerate_studies_get_a_true_report(changes, said):
     assert [part for part in said if part not in page] == [] and not re.search(r"\bnan\b", page)
 
 
-def test_the_manuscript_keeps_no_outdated_table(monkeypatch):
-    monkeypatch.setattr("evomlp_report.render._draw", lambda *_: {"png": b""})
+def test_the_manuscript_keeps_no_outdated_table(no_figures):
     page = page_of(run_here(small_spec()))
     write("study/manuscript/tables/mine.tex", "")
     page_of(run_here(small_spec(datasets=["cosine", {"name": "xor", "label": "parity"}])))

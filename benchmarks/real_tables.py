@@ -8,7 +8,7 @@ from pathlib import Path
 
 import evomlp
 from evomlp.references import resolve
-from evomlp_datasets.labels import with_positive
+from evomlp_tables.targets import with_positive
 
 PAPERS = ["parkinsons", "ionosphere", "hepatitis", "vertebral", "water"]
 BENCHMARK = [

@@ -15,6 +15,8 @@ from evomlp.encoding import TargetCode
 from evomlp.registry import installed
 
 ROOT = Path(__file__).parents[1]
+FAULTS = ROOT / "tests/faults"
+"""Small made-up files, each of a kind that is easily misread or that flatters a score."""
 EVOMLP = [sys.executable, "-m", "evomlp_cli"]
 CLASSES = {"binary": ("a", "b"), "multiclass": ("a", "b", "c", "d"), "regression": ()}
 

@@ -17,6 +17,7 @@ from evomlp_cli import (
     listing,
     new,
     predict,
+    repeats,
     report,
     reproduce,
     run,
@@ -40,7 +41,7 @@ _PANELS = {
 for _panel, _modules in _PANELS.items():
     for _module in _modules:
         _name = "list" if _module is listing else _module.__name__.rpartition(".")[2]
-        app.command(_name, rich_help_panel=_panel)(_module.command)
+        app.command(_name, cls=repeats.Command, rich_help_panel=_panel)(_module.command)
 
 
 def _print_version(wanted: bool) -> None:

@@ -83,7 +83,7 @@ def _entries(data: list[str], context: typer.Context, implied: dict[str, int]) -
     from evomlp import Dataset, InputError
     from evomlp.registry import installed
     from evomlp.scripts import names_script
-    from evomlp_datasets.table_file import TableFile
+    from evomlp_tables import TableFile
 
     def is_file(name: str) -> bool:
         if names_script(name) or (name in installed().tables[Dataset] and not (table and Path(name).is_file())):

@@ -17,10 +17,12 @@ def command(
     time: Annotated[
         str | None, Option(help="Orders the rows. By default the dates, or file order.", metavar="COL")
     ] = None,
-    lags: Annotated[int, Option(help="How many past values to predict from.", metavar="N")] = 12,
+    lags: Annotated[
+        int | None, Option(help="How many past values the network sees. By default 12, or a season.", metavar="N")
+    ] = None,
     horizon: Annotated[int, Option(help="How many steps ahead.", metavar="N")] = 1,
     season: Annotated[
-        int | None, Option(help="Also compare with the value this many steps back.", metavar="N", min=1)
+        int | None, Option(help="Steps in a season; 1 for none. By default from the times.", metavar="N", min=1)
     ] = None,
     out: Annotated[Path | None, Option(help="Also write the forecast as CSV.", metavar="FILE")] = None,
     optimizer: options.OptimizerName = "auto",
@@ -38,19 +40,23 @@ def command(
 ) -> None:
     """Forecast a series, beside the naive forecast."""
     from evomlp_cli import outputs, terminal
-    from evomlp_datasets.rows import Reading
     from evomlp_learn.forecast import forecast
     from evomlp_learn.recipes import Choices
     from evomlp_learn.series import read_series
     from evomlp_report.document import rounded
+    from evomlp_tables import ReadOptions
 
     if out:
         outputs.check_writable(out, file)
-    series = read_series(file, Reading(**options.given(context, Reading)), target, time)
+    series = read_series(file, ReadOptions(**options.given(context, ReadOptions)), target, time)
+    notes = list(series.notes)
+    if season is None:
+        season = series.season()
+        if season > 1:
+            notes.append(f"a season is taken to have {season} steps; --season overrules that")
+    choices = Choices(**options.given(context, Choices))
     with terminal.progress("models") as progress:
-        found = forecast(
-            series.values, lags, horizon, Choices(**options.given(context, Choices)), season, jobs, progress
-        )
+        found = forecast(series.values, lags, horizon, choices, season, jobs, progress)
     times = series.next_times(horizon)
     figures = {"forecast": found.values, "low": found.low, "high": found.high}
     ahead = [
@@ -65,10 +71,19 @@ def command(
             draft.write_text("\n".join(lines) + "\n")
     if json:
         errors = {name: each.tolist() for name, each in found.errors.items()}
-        terminal.say_json({"read": series.notes, "won": found.won, "mean_absolute_error": errors, "forecast": ahead})
+        terminal.say_json(
+            {
+                "read": notes,
+                "won": found.won,
+                "lags": found.lags,
+                "season": season,
+                "mean_absolute_error": errors,
+                "forecast": ahead,
+            }
+        )
         return
     terminal.say(f"{file.name} was read as:")
-    terminal.say_indented(series.notes)
+    terminal.say_indented(notes)
     _show(series.name, times, found)
     if out:
         terminal.say(f"\nForecast: {out}")
@@ -84,9 +99,9 @@ def _show(name: str, times: list[str] | None, found: "Forecast") -> None:
     header = ["time" if times else "step", "forecast", "low", "high", *(f"{each} MAE" for each in found.errors)]
     terminal.say(f"\nWhat won: {found.won}")
     terminal.show(Table("", f"{name}: the forecast, its 80% band, and past errors", header, rows))
-    own, rivals = (float(found.errors[each].mean()) for each in ("model", found.rival))
+    own, rivals = (found.mean_error(each) for each in ("model", found.rival))
     verdict = "better" if found.is_clearly_better else "not clearly better" if own < rivals else "no better"
     terminal.say(
-        f"Over {found.origins:,} forecasts in the last 30% of the series, each from earlier values alone, "
+        f"Over {found.origins:,} forecasts in the last part of the series, each from earlier values alone, "
         f"the mean absolute error was {number(own)}: {verdict} than the {found.rival} forecast's {number(rivals)}."
     )

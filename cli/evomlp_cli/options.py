@@ -21,10 +21,12 @@ def _column(text: str, metavar: str = "COL") -> Any:
 Encoding = Annotated[str | None, _reading("Such as cp1250.", metavar="NAME")]
 Separator = Annotated[str | None, _reading("One character, tab or space.", metavar="CHAR")]
 Decimal = Annotated[str | None, _reading("The decimal mark: . or ,", metavar="MARK")]
-Dates = Annotated[str | None, _reading("Day first or month first.", metavar="dmy|mdy")]
+Dates = Annotated[str | None, _reading("The order of day, month and year.", metavar="dmy|mdy|ymd")]
 Header = Annotated[bool | None, _reading("Whether the first row holds names.", "--header/--no-header")]
 Sheet = Annotated[str | None, _reading("Of a workbook.", metavar="NAME")]
-Missing = Annotated[list[str] | None, _reading("A further text that means empty; repeatable.", metavar="TEXT")]
+Missing = Annotated[
+    list[str] | None, _reading("A further text or number that means empty; repeatable.", metavar="TEXT")
+]
 
 Target = Annotated[str | None, _column("The column to predict: a name, a position, or -1 for the last.")]
 Task = Annotated[str | None, _column("classification or regression.", "TASK")]
@@ -37,8 +39,8 @@ Independent = Annotated[
     Option("--independent", help="Look for no subjects, copies or order in time.", rich_help_panel="The columns"),
 ]
 Drop = Annotated[list[str] | None, _column("Leave a column out; repeatable.")]
-AsNumber = Annotated[list[str] | None, _column("Use as numbers, other cells as empty; repeatable.")]
-AsCategory = Annotated[list[str] | None, _column("Use as categories; repeatable.")]
+AsNumber = Annotated[list[str] | None, _column("Use as numbers as they are, other cells as empty; repeatable.")]
+AsCategory = Annotated[list[str] | None, _column("Use as categories, each spelling a value; repeatable.")]
 
 Folder = Annotated[
     Path | None, Option(help="The study's folder. By default results/NAME.", metavar="DIR", show_default=False)

@@ -26,13 +26,13 @@ def command(
     import sys
 
     from evomlp_cli import outputs, terminal
-    from evomlp_datasets.rows import Reading
     from evomlp_learn import load_model
     from evomlp_learn.prediction import predict_file
+    from evomlp_tables import ReadOptions
 
     if out:
         outputs.check_writable(out, model, file)
-    predictions = predict_file(load_model(model), file, Reading(**options.given(context, Reading)))
+    predictions = predict_file(load_model(model), file, ReadOptions(**options.given(context, ReadOptions)))
     terminal.note(f"{file.name} was read as:")
     terminal.say_indented(predictions.notes, stderr=True)
     if not out:

@@ -9,7 +9,9 @@ from evomlp_cli import options
 
 def command(
     context: typer.Context,
-    file: Annotated[Path, Argument(help="A table: CSV, TSV, space-separated or .xlsx.", show_default=False)],
+    file: Annotated[
+        Path, Argument(help="A table: CSV or other text, a workbook, ARFF or Parquet.", show_default=False)
+    ],
     out: Annotated[Path | None, Option(help="The model file. By default FILE.model, here.", metavar="MODEL")] = None,
     metric: Annotated[
         str | None, Option(help="Such as f1, or my.py:function. By default accuracy or r2.", metavar="NAME")
@@ -24,7 +26,9 @@ def command(
     evaluations: options.Evaluations = None,
     seed: options.Seed = 0,
     jobs: options.Jobs = None,
-    dry_run: Annotated[bool, Option("--dry-run", help="Only say how the file is understood.")] = False,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Only say how the file is understood, column by column.")
+    ] = False,
     json: options.Json = False,
     target: options.Target = None,
     task: options.Task = None,
@@ -45,38 +49,45 @@ def command(
     missing: options.Missing = None,
 ) -> None:
     """Train and validate a model on your own table."""
-    from dataclasses import replace
+    from dataclasses import asdict, replace
 
     from evomlp import InputError
     from evomlp_cli import outputs, terminal, training_summary
-    from evomlp_datasets.table_file import TableFile
     from evomlp_learn import save_model
     from evomlp_learn.measures import cost_matrix
     from evomlp_learn.recipes import Choices
-    from evomlp_learn.training import read_table, train
+    from evomlp_learn.training import train
+    from evomlp_tables import TableFile
 
     if cost and metric not in (None, "cost"):
         raise InputError("give --metric or --cost, not both")
     terminal.warn_of_plugins()
     choices = Choices.model_validate(options.given(context, Choices) | {"hidden": hidden and options.layers(hidden)})
-    table, habits = read_table(TableFile(path=file, **options.given(context, TableFile), **options.task_from(metric)))
+    loaded = TableFile(path=file, **options.given(context, TableFile), **options.task_from(metric)).read()
+    table, dependence = loaded.table, loaded.dependence
     if not json:
         terminal.say(f"{file.name} was read as:")
         terminal.say_indented(table.notes)
     if dry_run:
         if json:
-            terminal.say_json({"read": list(table.notes)})
+            terminal.say_json({"read": list(table.notes), "columns": list(map(asdict, loaded.columns))})
+        else:
+            training_summary.show_columns(loaded.columns)
         return
     if cost:
         choices = choices.model_copy(update={"metric": cost_matrix(cost, table.target.levels)})
     out = out or Path(f"{file.stem}.model")
     outputs.check_writable(out, file)
     with terminal.progress("models") as progress:
-        training = train(table, choices, jobs, progress)
+        training = train(
+            table, choices, jobs, progress, loaded.independent if dependence and dependence.random else None
+        )
     with outputs.writing(out) as draft:
-        save_model(replace(training.model, habits=habits), draft)
+        save_model(replace(training.model, reading=loaded.schema), draft)
     if json:
-        terminal.say_json({"model": str(out), "read": list(table.notes)} | training_summary.as_json(training))
+        terminal.say_json(
+            {"model": str(out), "read": list(table.notes)} | training_summary.as_json(training, dependence)
+        )
     else:
-        training_summary.show(training)
+        training_summary.show(training, dependence)
         terminal.say(f"\nModel: {out}")

@@ -8,13 +8,24 @@ import numpy as np
 from evomlp_cli import terminal
 from evomlp_learn.measures import title_of
 from evomlp_learn.training import Training
-from evomlp_report.document import Cell, Number, Table, counted
+from evomlp_learn.verdicts import remarks_on
+from evomlp_report.document import Cell, Number, Table, counted, number
+from evomlp_tables.dependence import Dependence
+from evomlp_tables.notes import ColumnSummary
 
 _MOST_CLASSES_SHOWN, _MOST_COLUMNS_SHOWN = 8, 10
 _RESIDUAL_QUANTILES = {"lowest": 0, "5%": 0.05, "25%": 0.25, "median": 0.5, "75%": 0.75, "95%": 0.95, "highest": 1}
 
 
-def show(training: Training) -> None:
+def show_columns(columns: list[ColumnSummary]) -> None:
+    rows: list[list[Cell]] = [
+        [each.name, each.kind, each.range, "" if each.empty is None else f"{each.empty:,}", each.use]
+        for each in columns
+    ]
+    terminal.show(Table("", "The columns", ["column", "kind", "range", "empty", "use"], rows))
+
+
+def show(training: Training, dependence: Dependence | None) -> None:
     model, measure = training.model, training.measure
     terminal.say(f"\nWhat won, of {counted(model.about['tried'], 'candidate')}", "bold")
     lines = [f"{won['share']:.0%}: {won['recipe']}" for won in model.about["won"]]
@@ -27,13 +38,21 @@ def show(training: Training) -> None:
     subject = title_of(measure) + (
         f" of class {model.classes[1]}" if title_of(measure) == "f1" and len(model.classes) == 2 else ""
     )
-    caption = f"Expected {subject} on new rows ({'higher' if measure.higher_is_better else 'lower'} is better)"
+    purpose = dependence.careful if dependence else "on new rows"
+    caption = f"Expected {subject} {purpose} ({'higher' if measure.higher_is_better else 'lower'} is better)"
     rows: list[list[Cell]] = [
         [name, Number(each.score), Number(each.spread, digits=2)] for name, each in training.estimates.items()
     ]
     terminal.show(Table("", caption, ["", "score", "± standard error"], rows))
     terminal.say(f"By {training.method}: the tested rows took no part in any choice.")
-    for remark in _remarks(training):
+    if dependence and training.at_random:
+        own, other = training.estimates["model"], training.at_random
+        terminal.say(
+            f"Expect {number(own.score)} {dependence.careful}, and {number(other.score)} {dependence.random}. "
+            "This model is made for the first; --independent makes one for the second.",
+            "yellow",
+        )
+    for remark in remarks_on(training):
         terminal.say(remark, "yellow")
 
     terminal.show(_confusion(training) if model.classes else _residuals(training))
@@ -41,46 +60,27 @@ def show(training: Training) -> None:
     terminal.show(Table("", "The columns that matter most", ["column", f"{title_of(measure)} lost if shuffled"], rows))
 
 
-def as_json(training: Training) -> dict[str, Any]:
+def as_json(training: Training, dependence: Dependence | None) -> dict[str, Any]:
     model = training.model
     fit = (
         {"classes": model.classes, "confusion": training.confusion.tolist()}
         if model.classes
         else {"residuals": _quantiles(training)}
     )
+    by_purpose = {dependence.careful if dependence else "for new rows": training.estimates["model"]}
+    if dependence and training.at_random:
+        by_purpose[dependence.random] = training.at_random
     return {
         "measure": title_of(training.measure),
         "method": training.method,
         "estimates": {name: asdict(each) for name, each in training.estimates.items()},
+        "scores_for": {purpose: asdict(each) for purpose, each in by_purpose.items()},
+        "remarks": remarks_on(training),
         "won": model.about["won"],
         "decision": model.decision.model_dump() if model.classes else None,
         **fit,
         "importance": training.importance,
     }
-
-
-def _remarks(training: Training) -> list[str]:
-    own, sign = training.estimates["model"], 1 if training.measure.higher_is_better else -1
-    remarks = []
-    if training.model.classes and np.ptp(training.predicted) == 0:
-        remarks.append(f"It predicted {training.model.classes[training.predicted[0]]} for every tested row.")
-    if not sign * (own.score - training.estimates["constant"].score) > own.spread:
-        hint = " If a rare class is what matters, try --metric f1." * (title_of(training.measure) == "accuracy")
-        remarks.append(f"It is not clearly better than always giving the same answer.{hint}")
-    elif sign * (own.score - training.estimates["linear model"].score) <= own.spread:
-        remarks.append("A linear model does about as well, or better.")
-    if suspect := _gives_it_away(training):
-        remarks.append(f"{suspect} alone all but gives the answer. If it is known only afterwards, --drop it.")
-    return remarks
-
-
-def _gives_it_away(training: Training) -> str | None:
-    actual, ((name, most), *others) = training.actual, training.importance.items()
-    if training.model.classes:
-        own, constants = np.sum(actual != training.predicted), len(actual) - np.bincount(actual).max()
-    else:
-        own, constants = np.mean((actual - training.predicted) ** 2), actual.var()
-    return name if others and own < 0.01 * constants and most > 10 * max(others[0][1], 0) else None
 
 
 def _confusion(training: Training) -> Table:

@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any, ClassVar
 
+import numpy as np
 from pydantic import BaseModel, ConfigDict, model_validator
 
 from evomlp import sums
@@ -15,8 +16,15 @@ if TYPE_CHECKING:
     from evomlp.search import Search
 
 
+def as_plain(value: Any) -> Any:
+    """Returns NumPy's numbers as Python's, also within a list or a tuple, as a grid search hands them over."""
+    if isinstance(value, np.generic):
+        return value.item()
+    return type(value)(map(as_plain, value)) if type(value) in (list, tuple) else value
+
+
 class Options(BaseModel):
-    """Frozen, and refuses an unknown key with a suggestion."""
+    """Frozen, and refuses an unknown key with a suggestion. NumPy's numbers count as numbers."""
 
     model_config = ConfigDict(
         frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True, defer_build=True
@@ -24,13 +32,14 @@ class Options(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _refuse_unknown_keys(cls, given: Any) -> Any:
-        if isinstance(given, dict):
-            known = [field.alias or name for name, field in cls.model_fields.items()]
-            for key in given:
-                if key not in known:
-                    raise ValueError(f"unknown key {key!r}. {suggest(str(key), known)}")
-        return given
+    def _check_keys(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        known = [field.alias or name for name, field in cls.model_fields.items()]
+        for key in given:
+            if key not in known:
+                raise ValueError(f"unknown key {key!r}. {suggest(str(key), known)}")
+        return {key: as_plain(value) for key, value in given.items()}
 
 
 class Component(Options):

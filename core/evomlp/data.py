@@ -25,8 +25,6 @@ class Column:
     values: Array
     kind: Kind = "number"
     levels: tuple[str, ...] = ()
-    codes_below: float | None = None
-    """In its file, a code such as -999 below this meant an empty cell. A model reads new files likewise."""
 
     @classmethod
     def of_numbers(cls, name: str, values: ArrayLike) -> Self:
@@ -51,6 +49,7 @@ class Table:
 
     `groups` numbers the subject of each row. `test_rows` is the data set's own split; empty means no held-out rows.
     `notes` tell the user how the source was understood. Of rows `in_time_order`, the later ones are tested on.
+    `reading` is JSON on how a file was read; a study keeps it for the models that are taken out of it.
     """
 
     columns: Sequence[Column]
@@ -60,6 +59,7 @@ class Table:
     notes: Sequence[str] = ()
     credit: str = ""
     in_time_order: bool = False
+    reading: dict[str, Any] | None = None
 
     def __post_init__(self) -> None:
         if not self.columns:

@@ -77,8 +77,9 @@ class NumberCode(Options):
     """Centre and width of asinh((x - centre) / width)."""
     clip: tuple[float, float] = (-_FAR_OUT, _FAR_OUT)
     flags_empty: bool = False
-    codes_below: float | None = None
-    """In a file, a code such as -999 below this means an empty cell."""
+    seen: tuple[float, float] | None = None
+    """The range of the training rows, rounded outward."""
+    saw_empty: bool = True
 
     @property
     def width(self) -> int:
@@ -110,10 +111,9 @@ class CategoryCode(Options):
         return len(self.levels)
 
     def write(self, column: Column, out: Array) -> None:
-        exact = {level: place for place, level in enumerate(self.levels)} | dict.fromkeys(self.known, -1)
-        folded = {fold(level): place for level, place in exact.items()}
+        known = {level: place for place, level in enumerate(self.levels)}
         # An empty cell's code, -1, indexes the "" at the end.
-        places = np.array([exact.get(level, folded.get(fold(level), -1)) for level in (*column.levels, "")])
+        places = np.array([known.get(level, -1) for level in (*column.levels, "")])
         out[:] = np.where(places[column.values, None] == np.arange(self.width), self.on, self.off)
 
 
@@ -186,7 +186,7 @@ def _fit_number(column: Column, scaling: Scaling, fill: Fill) -> NumberCode:
     seen = seen if len(seen) else np.zeros(1)
     filler = float(np.median(seen) if fill == "median" else seen.mean() if fill == "mean" else fill)
     code: dict[str, object] = {"name": column.name, "kind": column.kind, "fill": filler}
-    code["codes_below"] = column.codes_below
+    code |= {"seen": _rounded_outward(float(seen.min()), float(seen.max())), "saw_empty": empty > 0}
     if scaling.inputs != "robust":
         scale, offset = _line(seen, scaling.inputs, scaling.input_range)
         return NumberCode.model_validate(code | {"scale": scale, "offset": offset})
@@ -201,6 +201,14 @@ def _fit_number(column: Column, scaling: Scaling, fill: Fill) -> NumberCode:
     flags_empty = empty >= max(5, 0.02 * len(column.values))
     robust = {"scale": scale, "offset": offset, "squash": squash, "clip": (low, high), "flags_empty": flags_empty}
     return NumberCode.model_validate(code | robust)
+
+
+def _rounded_outward(low: float, high: float) -> tuple[float, float]:
+    """To the second digit of the range, which tells no row's exact value."""
+    if high - low < 1e-300:
+        return low, high
+    step = 10.0 ** (np.floor(np.log10(high - low)) - 1)
+    return float(f"{np.floor(low / step) * step:.15g}"), float(f"{np.ceil(high / step) * step:.15g}")
 
 
 def _tail_squash(values: Array) -> tuple[float, float] | None:

@@ -24,7 +24,7 @@ from pydantic import (
     model_validator,
 )
 
-from evomlp.components import Dataset, Optimizer, Options
+from evomlp.components import Dataset, Optimizer, Options, as_plain
 from evomlp.data import Table
 from evomlp.encoding import Fill, Interval, Scaling, with_positive_class
 from evomlp.errors import InputError, as_valid_text, explain, suggest
@@ -188,7 +188,7 @@ def _read_optimizer(given: Any, info: ValidationInfo) -> list[OptimizerEntry]:
     options = as_options(given)
     label, sweep = _label(options), options.pop("sweep", {})
     if isinstance(sweep, dict):  # From Python, the values may be NumPy's.
-        sweep = {key: _as_plain(values) for key, values in sweep.items()}
+        sweep = {key: _as_list(values) for key, values in sweep.items()}
     if not (isinstance(sweep, dict) and all(isinstance(values, list) and values for values in sweep.values())):
         raise ValueError('"sweep" maps options to lists of values, as in {"population": [20, 50]}')
     if isinstance(given, str) and len(options) > 1:
@@ -202,10 +202,10 @@ def _read_optimizer(given: Any, info: ValidationInfo) -> list[OptimizerEntry]:
     return entries
 
 
-def _as_plain(values: Any) -> Any:
-    if isinstance(values, np.ndarray | np.generic):
+def _as_list(values: Any) -> Any:
+    if isinstance(values, np.ndarray):
         return values.tolist()
-    return list(map(_as_plain, values)) if isinstance(values, list | tuple | range) else values
+    return list(map(_as_list, values)) if isinstance(values, list | tuple | range) else as_plain(values)
 
 
 def _write_optimizers(entries: Sequence[OptimizerEntry], info: SerializationInfo) -> list[dict[str, Any]]:

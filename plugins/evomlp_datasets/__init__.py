@@ -1,8 +1,7 @@
-"""The built-in data sets, and the reader for users' tables."""
+"""The built-in data sets."""
 
 import evomlp
 from evomlp_datasets import downloads, embedded
-from evomlp_datasets.table_file import TableFile
 
 EVOMLP_API = 1
 
@@ -25,5 +24,4 @@ def evomlp_datasets() -> dict[str, type[evomlp.Dataset]]:
         "water": downloads.Water,
         "breast-cancer": downloads.BreastCancer,
         "heart": downloads.Heart,
-        "table": TableFile,
     }

@@ -14,8 +14,8 @@ import numpy as np
 
 import evomlp
 from evomlp import Column, InputError, Table
+from evomlp.encoding import with_positive_class
 from evomlp.files import replacing
-from evomlp_datasets.labels import with_positive
 
 _UCI = "https://archive.ics.uci.edu/ml/machine-learning-databases"
 _SECONDS_BEFORE_RETRIES = (0.5, 2.0)
@@ -114,7 +114,9 @@ class _Published(evomlp.Dataset):
         ]
         target = Column.of_labels(names[self.target], [self.classes[cell] for cell in cells[self.target]])
         test_rows = np.arange(len(parts[0]), cells.shape[1]) if len(parts) > 1 else None
-        return Table(columns, with_positive(target, self.positive), self.groups(cells), test_rows, credit=self.credit)
+        return Table(
+            columns, with_positive_class(target, self.positive), self.groups(cells), test_rows, credit=self.credit
+        )
 
     def groups(self, cells: evomlp.Array) -> evomlp.Array | None:
         return None

@@ -8,7 +8,6 @@ import numpy as np
 
 import evomlp
 from evomlp import Array, Column, Table
-from evomlp_datasets.labels import with_positive
 
 _NO_ROWS = np.empty(0, np.intp)
 
@@ -64,7 +63,7 @@ class _FromScikitLearn(evomlp.Dataset):
 
         bunch = getattr(datasets, self.loader)()
         if "target_names" in bunch:
-            target = with_positive(Column.of_labels(self.target, bunch.target_names[bunch.target]))
+            target = Column.of_labels(self.target, bunch.target_names[bunch.target])
         else:
             target = Column.of_numbers(self.target, bunch.target)
         credit = f"{self.credit} As shipped with scikit-learn."

@@ -1,14 +1,14 @@
 """How a way of building models scores on rows that it never saw, and which columns it rests on."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
 
 from evomlp import Array, Fitness, Table, Targets
 from evomlp.splitting import folds
-from evomlp_learn.measures import as_judged, judges_decisions, score
+from evomlp_learn.measures import as_judged, judges_decisions, score, title_of
 from evomlp_learn.model import Decision, TrainedModel
 from evomlp_learn.recipes import Recipe, linear_recipes
 from evomlp_learn.selection import FOLDS, LARGE_TABLE, build_model, holdout
@@ -38,6 +38,7 @@ class Tested:
     judged: dict[str, Array]
     predicted: Array
     importance: Array
+    """By column, how much the measure and then the squared error worsen when it is shuffled."""
 
 
 def outer_splits(table: Table, inputs: int, rng: np.random.Generator) -> tuple[Splits, str]:
@@ -70,18 +71,34 @@ def try_on(
 
 def estimates_of(
     tests: Sequence[Tested], splits: Splits, table: Table, targets: Targets, measure: Fitness
-) -> dict[str, Estimate]:
+) -> tuple[dict[str, Estimate], float]:
+    """Returns each contestant's estimate, and the standard error of the model's lead over the constant."""
     rows = np.concatenate([tested for _, tested in splits])
     judged = {name: np.concatenate([each.judged[name] for each in tests]) for name in tests[0].judged}
-    # One constant for all folds: a fold's own would lean against the rows that it left out.
-    constant = _best_constant(measure, targets.take(splits[0][0]) if table.in_time_order else targets)
-    judged["constant"] = targets.restore(np.tile(constant, (len(rows), 1)))
+    # Outside a sequence, one constant serves all folds: a fold's own would lean against the rows that it left out.
+    constants = [
+        np.tile(_best_constant(measure, targets.take(known) if table.in_time_order else targets), (len(tested), 1))
+        for known, tested in splits
+    ]
+    judged["constant"] = targets.restore(np.concatenate(constants))
     units = rows if table.groups is None else table.groups[rows]
     if table.in_time_order:
         units = np.arange(len(rows)) * _STRETCHES_IN_TIME // len(rows)
     fold_of_row = np.repeat(np.arange(len(splits)), [len(tested) for _, tested in splits])
     truth = targets.restored.take(rows)
-    return {name: _estimate(measure, outputs, truth, units, fold_of_row) for name, outputs in judged.items()}
+    if table.in_time_order and title_of(measure) == "r2":
+        # Each block's model has seen the level of the block before. Pooled, R² would count that as skill.
+        levels = (np.bincount(fold_of_row, truth.values[:, 0]) / np.bincount(fold_of_row))[fold_of_row, None]
+        truth = replace(truth, values=truth.values - levels)
+        judged = {name: outputs - levels for name, outputs in judged.items()}
+    scores = {name: _scores(measure, outputs, truth, units, fold_of_row) for name, outputs in judged.items()}
+    estimates = {name: Estimate(float(own[0]), _standard_error(own)) for name, own in scores.items()}
+    return estimates, _standard_error(scores["model"] - scores["constant"])
+
+
+def _standard_error(scores: Array) -> float:
+    replicas = scores[1:][np.isfinite(scores[1:])]
+    return float(replicas.std()) if len(replicas) else np.nan
 
 
 def _best_constant(measure: Fitness, targets: Targets) -> Array:
@@ -93,7 +110,8 @@ def _best_constant(measure: Fitness, targets: Targets) -> Array:
     return options[int(np.nan_to_num(measure.loss(np.array(scores)), nan=np.inf).argmin())]
 
 
-def _estimate(measure: Fitness, judged: Array, truth: Targets, units: Array, fold_of_row: Array) -> Estimate:
+def _scores(measure: Fitness, judged: Array, truth: Targets, units: Array, fold_of_row: Array) -> Array:
+    """The score on the tested rows, and then on each of 200 resamples, which are the same in every call."""
     # Different folds' models rank on different scales, so a measure such as AUC is taken fold by fold.
     by_fold = bool(truth.classes) and measure.kind is None and not judges_decisions(measure, truth)
 
@@ -105,8 +123,7 @@ def _estimate(measure: Fitness, judged: Array, truth: Targets, units: Array, fol
     rng, unit_of_row = np.random.default_rng(0), np.unique(units, return_inverse=True)[1]
     count, rows = unit_of_row.max() + 1, np.arange(len(truth))
     copies = (np.bincount(rng.integers(count, size=count), minlength=count)[unit_of_row] for _ in range(200))
-    replicas = [each for each in (scored(np.repeat(rows, times)) for times in copies) if np.isfinite(each)]
-    return Estimate(scored(rows), float(np.std(replicas or [np.nan])))
+    return np.array([scored(rows), *(scored(np.repeat(rows, times)) for times in copies)])
 
 
 def _importance(model: TrainedModel, table: Table, measure: Fitness, seeds: list[int]) -> Array:
@@ -117,11 +134,16 @@ def _importance(model: TrainedModel, table: Table, measure: Fitness, seeds: list
         np.tile(samples.inputs, (repeats, 1)),
         samples.targets.take(np.tile(np.arange(len(samples)), repeats)),
     )
-    scores = [score(measure, model.average(inputs), targets, model.decision)]
+
+    def losses() -> list[float]:
+        outputs = model.average(inputs)
+        own = measure.loss(np.array(score(measure, outputs, targets, model.decision)))
+        return [float(own), float(np.square(outputs - targets.values).mean())]
+
+    found = [losses()]
     for span in model.encoding.spans():
         kept = inputs[:, span].copy()
         inputs[:, span] = rng.permutation(kept)
-        scores.append(score(measure, model.average(inputs), targets, model.decision))
+        found.append(losses())
         inputs[:, span] = kept
-    losses = measure.loss(np.array(scores))
-    return losses[1:] - losses[0]
+    return np.array(found[1:]) - found[0]

@@ -14,12 +14,12 @@ from threadpoolctl import threadpool_limits
 
 from evomlp import Array, Column, InputError, Table
 from evomlp.errors import explain
-from evomlp_learn.frames import column_of
-from evomlp_learn.model import Habits
+from evomlp_learn.frames import read_frame, read_new_frame
 from evomlp_learn.model_file import save_model
 from evomlp_learn.recipes import Choices
 from evomlp_learn.selection import build_model
 from evomlp_learn.training import prepare
+from evomlp_tables import TableSchema
 
 
 class _EvoMLP(BaseEstimator):  # type: ignore[misc]
@@ -55,7 +55,7 @@ class _EvoMLP(BaseEstimator):  # type: ignore[misc]
         """`groups` keeps each subject's rows on one side of the inner validation."""
         if y is None:
             raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None")
-        columns = self._columns(X, reset=True)
+        columns, reading = self._columns_to_fit(X)
         y = check_array(column_or_1d(y, warn=True), ensure_2d=False, dtype=None, input_name="y", ensure_min_samples=2)
         check_consistent_length(columns[0].values, y, groups)
         table = Table(columns, self._target(y), None if groups is None else np.unique(groups, return_inverse=True)[1])
@@ -66,37 +66,50 @@ class _EvoMLP(BaseEstimator):  # type: ignore[misc]
         except ValidationError as error:
             raise explain(error, type(self).__name__) from None
         with threadpool_limits(limits=1):
-            self.model_ = build_model(table, recipes, measure, [seed])
+            self.model_ = replace(build_model(table, recipes, measure, [seed]), reading=reading)
         return self
 
     def save(self, path: str | Path) -> None:
         """As a model file, for `evomlp predict` and `evomlp export`."""
         check_is_fitted(self)
-        names = () if hasattr(self, "feature_names_in_") else tuple(code.name for code in self.model_.encoding.columns)
-        save_model(replace(self.model_, habits=Habits(positions=names)), path)
+        save_model(self.model_, path)
 
     def _target(self, y: Array) -> Column:
         return Column.of_numbers("y", check_array(y, ensure_2d=False, input_name="y", dtype=np.float64))
 
     def _outputs(self, X: Any) -> Array:
         check_is_fitted(self, "model_")
-        return self.model_.outputs(self._columns(X, reset=False))
+        return self.model_.outputs(self._columns_to_predict(X))
 
-    def _columns(self, X: Any, *, reset: bool) -> list[Column]:
-        if hasattr(X, "iloc") and X.ndim == 2 and X.size:
-            validate_data(self, X, reset=reset, skip_check_array=True)
-            series = [X.iloc[:, place] for place in range(X.shape[1])]
-            if reset:
-                columns, self._styles = zip(*map(column_of, series), strict=True)
-                return list(columns)
-            kinds = (code.kind for code in self.model_.encoding.columns)
-            return [column for column, _ in map(column_of, series, kinds, self._styles)]
-        if not reset and any(code.kind != "number" for code in self.model_.encoding.columns):
+    def _columns_to_fit(self, X: Any) -> tuple[list[Column], TableSchema]:
+        if _is_frame(X):
+            validate_data(self, X, skip_check_array=True)
+            columns, reading = read_frame(X)
+        else:
+            columns, reading = self._numbers(X, reset=True), TableSchema()
+        if hasattr(self, "feature_names_in_"):
+            return columns, reading
+        return columns, reading.model_copy(update={"positions": tuple(column.name for column in columns)})
+
+    def _columns_to_predict(self, X: Any) -> list[Column]:
+        """As in scikit-learn, the columns stand in the order of training."""
+        trained = [(code.name, code.kind) for code in self.model_.encoding.columns]
+        if _is_frame(X):
+            validate_data(self, X, reset=False, skip_check_array=True)
+            columns = read_new_frame(X, trained, self.model_.reading)
+        elif any(kind != "number" for _, kind in trained):
             raise InputError("this model was fitted on a DataFrame with text or dates, and needs one to predict")
+        else:
+            columns = self._numbers(X, reset=False)
+        return [replace(column, name=name) for column, (name, _) in zip(columns, trained, strict=True)]
+
+    def _numbers(self, X: Any, *, reset: bool) -> list[Column]:
         matrix = validate_data(self, X, reset=reset, dtype=np.float64, ensure_all_finite="allow-nan")
-        if reset:
-            self._styles = (None,) * matrix.shape[1]
-        return [Column(f"x{place + 1}", values) for place, values in enumerate(matrix.T)]
+        return [Column(f"x{index + 1}", values) for index, values in enumerate(matrix.T)]
+
+
+def _is_frame(X: Any) -> bool:
+    return hasattr(X, "iloc") and X.ndim == 2 and X.size > 0
 
 
 class EvoMLPClassifier(ClassifierMixin, _EvoMLP):  # type: ignore[misc]

@@ -5,6 +5,8 @@ There is one input of shape [rows] for each column, under its name: doubles with
 """
 
 import json
+import math
+import re
 from typing import Any
 
 import numpy as np
@@ -12,7 +14,11 @@ import numpy as np
 from evomlp import InputError
 from evomlp.encoding import CategoryCode, NumberCode
 from evomlp_learn.model import LEAST_SHARE, Member, TrainedModel
+from evomlp_tables import ColumnSchema
+from evomlp_tables.gaps import LEAST_IN_NINES, NINES
+from evomlp_tables.labels import Spellings
 
+_SPACE = r"[\s\p{Z}]"
 _OUTPUTS = ("prediction", "probabilities")
 
 
@@ -51,7 +57,10 @@ def onnx_bytes(model: TrainedModel) -> bytes:
             helper.make_tensor_value_info(name, types.STRING if code.kind == "category" else types.DOUBLE, ["rows"])
         )
         column = graph("Unsqueeze", name, [1])
-        encoded += [_category(graph, column, code)] if isinstance(code, CategoryCode) else _number(graph, column, code)
+        if isinstance(code, CategoryCode):
+            encoded.append(_category(graph, column, code, model.spellings[code.name]))
+        else:
+            encoded += _number(graph, column, code, model.reading.of(code.name))
     features = graph.cast(graph("Concat", *encoded, axis=1), "FLOAT")
     total = graph.cast(graph("Sum", *(_network(graph, features, member) for member in model.members)), "DOUBLE")
 
@@ -65,16 +74,22 @@ def onnx_bytes(model: TrainedModel) -> bytes:
     exported = helper.make_model(
         helper.make_graph(graph.nodes, "evomlp", inputs, outputs, graph.constants),
         producer_name="evomlp",
-        ir_version=8,
-        opset_imports=[helper.make_opsetid("", 17), helper.make_opsetid("ai.onnx.ml", 2)],
+        ir_version=9 if model.spellings else 8,
+        opset_imports=[helper.make_opsetid("", 20 if model.spellings else 17)],  # Matching text takes the later one.
     )
     helper.set_model_props(exported, {"classes": json.dumps(target.classes)})
     onnx.checker.check_model(exported)
     return exported.SerializeToString()
 
 
-def _number(graph: _Graph, column: str, code: NumberCode) -> list[str]:
+def _number(graph: _Graph, column: str, code: NumberCode, schema: ColumnSchema) -> list[str]:
     is_empty = graph("Not", graph("Equal", column, column))
+    for gap_code in schema.gap_codes:
+        is_empty = graph("Or", is_empty, graph("Equal", column, float(gap_code)))
+    if schema.plausible:
+        low, high = schema.plausible
+        is_outside = graph("Or", graph("Less", column, low), graph("Greater", column, high))
+        is_empty = graph("Or", is_empty, graph("And", is_outside, _is_written_in_nines(graph, column)))
     x = graph("Where", is_empty, code.fill, column)
     if code.squash:  # asinh, which runtimes have only for float32.
         x = graph("Div", graph("Sub", x, code.squash[0]), code.squash[1])
@@ -84,14 +99,31 @@ def _number(graph: _Graph, column: str, code: NumberCode) -> list[str]:
     return [x, graph.cast(is_empty, "DOUBLE")] if code.flags_empty else [x]
 
 
-def _category(graph: _Graph, column: str, code: CategoryCode) -> str:
-    places = {
-        spell(level): place for place, level in enumerate(code.levels) for spell in (str.lower, str.upper, str.title)
-    }
-    places |= dict.fromkeys(code.known, -1) | {level: place for place, level in enumerate(code.levels)}
-    mapping: dict[str, Any] = {"keys_strings": list(places), "values_int64s": list(places.values())}
-    place = graph("LabelEncoder", column, domain="ai.onnx.ml", default_int64=-1, **mapping)
-    return graph("Where", graph("Equal", place, np.arange(code.width)), code.on, code.off)
+def _is_written_in_nines(graph: _Graph, column: str) -> str:
+    size = graph("Abs", column)
+    logarithm = graph("Div", graph("Log", size), math.log(10))
+    fraction = graph("Sub", logarithm, graph("Floor", logarithm))
+    ranges = [graph("And", graph("Greater", fraction, low), graph("Less", fraction, high)) for low, high in NINES]
+    return graph("And", graph("GreaterOrEqual", size, LEAST_IN_NINES), graph("Or", *ranges))
+
+
+def _category(graph: _Graph, column: str, code: CategoryCode, spellings: Spellings) -> str:
+    matches = [graph("RegexFullMatch", column, pattern=_pattern(level, spellings)) for level in code.levels]
+    return graph("Where", graph("Concat", *matches, axis=1), code.on, code.off)
+
+
+def _pattern(level: str, spellings: Spellings) -> str:
+    """An RE2 expression for the texts that stand for the level. It undoes what `fold` does."""
+
+    def literal(text: str) -> str:
+        return "".join(letter if letter.isalnum() else f"\\x{{{ord(letter):x}}}" for letter in text)
+
+    choices = [literal(text) for text, own in spellings.exact.items() if own == level]
+    for form, own in spellings.forms().items():
+        if own == level:
+            ending = "(?:[.,]0{0,2})?" if re.fullmatch(r"-?\d+", form) else r"\.?" if form else ""
+            choices.append(f"(?i:{f'{_SPACE}+'.join(map(literal, form.split(' ')))}{ending})")
+    return f"{_SPACE}*(?:{'|'.join(choices)}){_SPACE}*"
 
 
 def _network(graph: _Graph, x: str, member: Member) -> str:

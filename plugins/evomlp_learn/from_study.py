@@ -1,10 +1,14 @@
 """Any run's network as a model."""
 
+import json
+
 from evomlp import InputError, Results
 from evomlp.encoding import Encoding
 from evomlp.study.store import Store
-from evomlp_learn.model import Decision, Habits, Member, TrainedModel
+from evomlp_learn.migration import encoding_from_format_1, habits_of_entry
+from evomlp_learn.model import Decision, Member, TrainedModel
 from evomlp_mlp import MLP
+from evomlp_tables import TableSchema
 
 
 def model_of_run(results: Results, dataset: str | None, optimizer: str | None, run: int | None) -> TrainedModel:
@@ -25,7 +29,11 @@ def model_of_run(results: Results, dataset: str | None, optimizer: str | None, r
         raise InputError(f"a model file holds an mlp, and this study trained {name}")
     with Store(results.folder) as store:
         stored = store.whole(finished[run])
-    encoding, weights = Encoding.model_validate_json(stored.encoding or ""), stored.arrays["weights"]
+    codes, reading = json.loads(stored.encoding or ""), results.record.datasets[place].reading
+    if reading is None:
+        names = {code["name"] for code in (*codes["columns"], codes["target"])}
+        codes, reading = encoding_from_format_1(codes, habits_of_entry(entry, names))
+    encoding, weights = Encoding.model_validate(codes), stored.arrays["weights"]
     targets = encoding.target.encode(weights[:0])
     member = Member(MLP(**options).network(encoding.width, targets), weights)
     about = {
@@ -35,13 +43,7 @@ def model_of_run(results: Results, dataset: str | None, optimizer: str | None, r
         "run": run,
         "scores": finished[run].scores,
     }
-    # A headerless file's names say where each column stands.
-    names = {code.name for code in (*encoding.columns, encoding.target)}
-    numbers = [int(name[6:]) for name in names if name.startswith("column") and name[6:].isdecimal()]
-    positions = tuple(f"column{place + 1}" for place in range(max(numbers))) if len(numbers) == len(names) else ()
-    reading = entry if entry["name"] == "table" else {}
-    habits = Habits(positions=positions, missing=reading.get("missing", ()), lenient=reading.get("number", ()))
-    return TrainedModel(encoding, [member], Decision(threshold=targets.threshold), about, habits)
+    return TrainedModel(encoding, [member], Decision(threshold=targets.threshold), about, TableSchema(**reading))
 
 
 def _only(labels: list[str], option: str) -> str:

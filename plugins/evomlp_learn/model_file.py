@@ -13,10 +13,13 @@ from pydantic import Field, model_validator
 from evomlp import InputError, Options, __version__
 from evomlp.encoding import Encoding
 from evomlp.files import replacing
-from evomlp_learn.model import Decision, Habits, Member, TrainedModel
+from evomlp_learn.migration import manifest_from_format_1
+from evomlp_learn.model import Decision, Member, TrainedModel
+from evomlp_learn.outside import Ellipsoid
 from evomlp_mlp import Network
+from evomlp_tables import TableSchema
 
-FORMAT, VERSION = "evomlp-model", 1
+FORMAT, VERSION = "evomlp-model", 2
 MAX_UNPACKED_BYTES = 1_000_000_000
 _MANIFEST = "model.json"
 
@@ -30,12 +33,13 @@ class Manifest(Options):
     """model.json. The weights of member i are in weights-i.npy."""
 
     format: Literal["evomlp-model"]
-    version: Literal[1]
+    version: Literal[2]
     written_by: str
     encoding: Encoding
     members: tuple[_MemberEntry, ...] = Field(min_length=1)
     decision: Decision
-    habits: Habits
+    reading: TableSchema
+    ellipsoid: Ellipsoid | None = None
     about: dict[str, Any]
 
     @model_validator(mode="after")
@@ -45,6 +49,8 @@ class Manifest(Options):
             raise ValueError("a network does not fit the encoding")
         if payoff is not None and np.shape(payoff) != (ends[1], ends[1]):
             raise ValueError("the decision does not fit the classes")
+        if self.ellipsoid and not self.ellipsoid.fits(self.encoding):
+            raise ValueError("the ellipsoid does not fit the encoding")
         return self
 
 
@@ -52,12 +58,13 @@ def save_model(model: TrainedModel, path: str | Path) -> None:
     """Atomically: the path holds the old file or the whole new one."""
     manifest = Manifest(
         format="evomlp-model",
-        version=1,
+        version=2,
         written_by=f"evomlp {__version__}",
         encoding=model.encoding,
         members=tuple(_MemberEntry(network=member.network, share=member.share) for member in model.members),
         decision=model.decision,
-        habits=model.habits,
+        reading=model.reading,
+        ellipsoid=model.ellipsoid,
         about=model.about,
     )
     with replacing(Path(path)) as draft, zipfile.ZipFile(draft, "w") as archive:
@@ -86,6 +93,8 @@ def load_model(path: str | Path) -> TrainedModel:
         MemoryError,
         OSError,
         RuntimeError,
+        TypeError,
+        AttributeError,
         ValueError,
     ) as error:
         cause = " ".join(str(error).split())[:160]
@@ -100,10 +109,14 @@ def _read(archive: zipfile.ZipFile, path: str | Path) -> TrainedModel:
         raise InputError(f"{path} is not an evomlp model file")
     if isinstance(version := given.get("version"), int) and version > VERSION:
         raise InputError(f"{path} has the newer format {version}, and this evomlp reads up to {VERSION}; upgrade it")
+    if version == 1:
+        given = manifest_from_format_1(given)
     manifest, members = Manifest.model_validate(given), []
     for place, entry in enumerate(manifest.members):
         weights = np.lib.format.read_array(io.BytesIO(archive.read(f"weights-{place}.npy")), allow_pickle=False)
         if weights.shape != (entry.network.dimension,) or weights.dtype != "<f8" or not np.isfinite(weights).all():
             raise ValueError(f"the weights of network {place} do not fit it")
         members.append(Member(entry.network, weights, entry.share))
-    return TrainedModel(manifest.encoding, members, manifest.decision, manifest.about, manifest.habits)
+    return TrainedModel(
+        manifest.encoding, members, manifest.decision, manifest.about, manifest.reading, manifest.ellipsoid
+    )

@@ -11,6 +11,7 @@ from evomlp.encoding import Encoding, Scaling
 from evomlp.splitting import Split, folds
 from evomlp_learn.measures import score, tune_decision
 from evomlp_learn.model import Decision, Member, TrainedModel
+from evomlp_learn.outside import Ellipsoid
 from evomlp_learn.recipes import Recipe, smooth_loss
 
 SCALING = Scaling(inputs="robust")
@@ -74,7 +75,11 @@ def build_model(
     if not table.target.levels and table.target.values.min() >= 0:
         model = replace(model, decision=Decision(least=0))
     won = [{"recipe": str(trial.recipe), "share": share} for trial, share in shares]
-    return replace(model, about={"won": won, "tried": len(recipes), "rows": len(table)})
+    return replace(
+        model,
+        about={"won": won, "tried": len(recipes), "rows": len(table)},
+        ellipsoid=Ellipsoid.fit(encoding, table.columns),
+    )
 
 
 def holdout(table: Table, share: float, rng: np.random.Generator) -> tuple[Array, Array]:

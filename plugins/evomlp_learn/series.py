@@ -1,4 +1,4 @@
-"""A table's column as a series, oldest first, and the times that follow it."""
+"""A table's column as a series, oldest first, with the times that follow it and its season."""
 
 import re
 from dataclasses import dataclass, replace
@@ -6,113 +6,105 @@ from pathlib import Path
 
 import numpy as np
 
-from evomlp import Array, Column, InputError
-from evomlp_datasets.clocks import FORMS
-from evomlp_datasets.dependence import in_time_order
-from evomlp_datasets.kinds import holds_dates, read_clock
-from evomlp_datasets.layout import name_key
-from evomlp_datasets.oddities import vetted
-from evomlp_datasets.rows import Reading
-from evomlp_datasets.sheet import Sheet, open_sheet
+from evomlp import Array, InputError
+from evomlp_learn.lagged import carried_forward
+from evomlp_learn.timeline import Timeline
+from evomlp_tables import ReadOptions
+from evomlp_tables.clocks import Clock, calendar_columns, read_clock
+from evomlp_tables.kinds import holds_dates
+from evomlp_tables.layout import name_key
+from evomlp_tables.notes import on_gap_codes, some
+from evomlp_tables.sheet import Sheet, open_sheet
+from evomlp_tables.targets import read_quantity, require_values
 
 _TIME_NAME = re.compile(r"(time|t|timestamp|date|day|week|month|year|jahr|period|step)( [(\[].*)?")
-_SECONDS_IN_A_DAY = 86_400
+_LONGEST_SEASON = 400
 
 
 @dataclass(frozen=True)
 class Series:
     name: str
     values: Array
-    """Oldest first, with NaN for an empty cell."""
+    """Oldest first, with NaN for a gap."""
     notes: list[str]
-    clock: Column | None = None
-    """The time of each value."""
+    timeline: Timeline | None = None
+    """If the values came at even steps."""
 
     def next_times(self, count: int) -> list[str] | None:
-        """If the latest values came at even steps, of time or of calendar months."""
-        if self.clock is None or len(times := self.clock.values[-13:]) < 3:
-            return None
-        if self.clock.kind != "date":
-            ahead = _continued(times, count)
-            return None if ahead is None else [f"{each:.12g}" for each in ahead]
-        seconds = np.rint(times * _SECONDS_IN_A_DAY).astype(np.int64)
-        if (moments := _continued_by_month(seconds.astype("datetime64[s]"), count)) is None:
-            if (ahead := _continued(seconds, count)) is None:
-                return None
-            moments = ahead.astype("datetime64[s]")
-        is_daily = not (moments.astype(np.int64) % _SECONDS_IN_A_DAY).any() and not (times % 1).any()
-        return [text.replace("T", " ") for text in np.datetime_as_string(moments, "D" if is_daily else "s")]
+        return self.timeline.next_times(count) if self.timeline else None
+
+    def season(self) -> int:
+        """Returns the steps of the calendar's next cycle, or else of one that the changes repeat; 1 for none."""
+        seasons = self.timeline.seasons() if self.timeline else []
+        return next((each for each in seasons if 2 * each <= len(self.values)), None) or _season_of(self.values)
 
 
-def read_series(path: Path, reading: Reading, target: str | None, time: str | None) -> Series:
-    with open_sheet(path, reading, [name for name in (target, time) if name]) as sheet:
-        place = sheet.find(target) if target else None
-        timing = _places_of_time(sheet, time, place)
-        if place is None:
-            if len(others := [each for each in range(len(sheet.names)) if each not in timing]) != 1:
-                raise InputError(f"say which column to forecast, with --target. It has: {', '.join(sheet.names[:30])}")
-            place = others[0]
-        column = vetted(sheet, place, sheet.numbers(place, "Correct it, or give --missing TEXT."))
-        clock = _clock(sheet, timing) if timing else None
+def read_series(path: Path, options: ReadOptions, target: str | None, time: str | None) -> Series:
+    """Reads the `target` column in the order of `time`. Either is found from the file if it is None."""
+    with open_sheet(path, options, [name for name in (target, time) if name]) as sheet:
+        index = sheet.find(target) if target else None
+        clock = _find_clock(sheet, time, index)
+        if index is None:
+            index = _only_other_column(sheet, clock)
+        column = read_quantity(sheet, index, "Correct it, or give --missing TEXT.")
+        require_values(sheet, index, column)
         order = _by_time(sheet, clock) if clock else np.arange(len(sheet))
-        if not len(known := np.flatnonzero(~column.missing[order])):
-            raise InputError(f"{column.name!r} has no values")
-        order, notes = order[known[0] : known[-1] + 1], list(sheet.notes)
-        if clock:
-            last = " ".join(sheet.cells(each)[order[-1]] for each in timing)
-            notes.append(f"ordered by {clock.name}; step 1 follows {last}")
-        else:
-            notes.append("no column of times, so the first row is assumed to be the oldest; --time overrules that")
-        if empty := len(sheet) - len(known):
+        known = np.flatnonzero(~column.missing[order])
+        order, notes = order[known[0] : known[-1] + 1], [*sheet.notes, *on_gap_codes(sheet)]
+        if len(known) < len(sheet):
             notes.append(
-                f"{empty:,} empty cells: as an input each takes the value before it; those at the ends are left out"
+                f"{len(sheet) - len(known):,} empty cells: they count as gaps, and those at the ends are left out"
             )
+        if clock is None:
+            notes.append("no column of times, so the first row is assumed to be the oldest; --time overrules that")
+            return Series(column.name, column.values[order], notes)
+        last = [sheet.texts(each)[order[-1]] for each in clock.indices]
+        notes.append(f"ordered by {clock.name}; step 1 follows {' '.join(last)}")
+        series = _on_a_timeline(Series(column.name, column.values[order], notes), clock.take(order), last[0])
         # Counts of minutes or seconds would be no use as labels.
-        labelled = clock if clock and not sheet.numerals(timing[0]).clock else None
-        return Series(column.name, column.values[order], notes, labelled and labelled.take(order))
+        return replace(series, timeline=None) if sheet.numerals(clock.indices[0]).time_form else series
 
 
-def _places_of_time(sheet: Sheet, time: str | None, target: int | None) -> list[int]:
-    """The column that orders the rows, and after a column of dates, one of times of day if there is one."""
-    places = [place for place in range(len(sheet.names)) if place != target and len(sheet.names) > 1]
-    dated = [place for place in places if holds_dates(sheet, place)]
-    finest = max((len(set(sheet.cells(place))) for place in dated), default=0)
-    if time is None:  # A month or a quarter beside the date is derived from it.
-        dated = [place for place in dated if len(set(sheet.cells(place))) == finest]
-    if time is None and len(dated) > 1:
-        raise InputError("it has more than one column of dates; say which orders the rows, with --time")
-    if not (found := [sheet.find(time)] if time else dated):
-        named = (place for place in places if _TIME_NAME.fullmatch(name_key(sheet.names[place])))
-        return [place for place in named if _runs_one_way(sheet, place)][:1]
-    if found[0] in dated and len(set(sheet.cells(found[0]))) < len(sheet):
-        found += [place for place in places if sheet.numerals(place).clock][:1]
-    return found
+def _find_clock(sheet: Sheet, time: str | None, target: int | None) -> Clock | None:
+    rows = np.arange(len(sheet))
+    others = [index for index in range(len(sheet.names)) if index != target and len(sheet.names) > 1]
+    if time is not None:
+        return read_clock(sheet, sheet.find(time), others, rows)
+    calendars = calendar_columns(sheet, others)
+    if calendars and holds_dates(sheet, calendars[0]):
+        counts = [len(set(sheet.texts(index))) for index in calendars]
+        if counts.count(max(counts)) > 1:  # A month or a quarter beside the date is only derived from it.
+            raise InputError("it has more than one column of dates; say which orders the rows, with --time")
+        return read_clock(sheet, calendars[counts.index(max(counts))], others, rows)
+    for index in calendars:
+        clock = read_clock(sheet, index, others, rows)
+        if len(clock.indices) > 1 or len(np.unique(clock.values)) == len(rows):
+            return clock
+    for index in others:
+        numerals = sheet.numerals(index)
+        if _TIME_NAME.fullmatch(name_key(sheet.names[index])) and numerals.is_mostly_numbers:
+            steps = np.diff(numerals.read(numerals.decimal or ".")[0])
+            if (steps > 0).all() or (steps < 0).all():
+                return read_clock(sheet, index, others, rows)
+    return None
 
 
-def _runs_one_way(sheet: Sheet, place: int) -> bool:
-    numerals = sheet.numerals(place)
-    steps = np.diff(numerals.read(numerals.decimal or ".")[0])
-    return bool((steps > 0).all() or (steps < 0).all())
+def _only_other_column(sheet: Sheet, clock: Clock | None) -> int:
+    timing = clock.indices if clock else ()
+    others = [index for index in range(len(sheet.names)) if index not in timing and sheet.numerals(index).filled]
+    if len(others) != 1:
+        raise InputError(f"say which column to forecast, with --target. It has: {some(sheet.names, 30)}")
+    return others[0]
 
 
-def _clock(sheet: Sheet, places: list[int]) -> Column:
-    clock, *rest = (read_clock(sheet, place, np.arange(len(sheet))) for place in places)
-    if not rest:
-        return clock
-    seconds = rest[0].values * (60 if sheet.numerals(places[1]).clock == FORMS[0] else 1)
-    return replace(clock, name=f"{clock.name} and {rest[0].name}", values=clock.values + seconds / _SECONDS_IN_A_DAY)
-
-
-def _by_time(sheet: Sheet, clock: Column) -> Array:
-    if clock.kind == "date" and _is_in_order_but_for_summer_time(clock.values):
+def _by_time(sheet: Sheet, clock: Clock) -> Array:
+    if clock.is_calendar and _is_in_order_but_for_summer_time(clock.values):
         return np.arange(len(sheet))
-    order = in_time_order(clock)
+    order = clock.order()
     steps = np.diff(clock.values[order])
     if not steps.all():
         first, second = sorted(sheet.lines[order[steps.argmin() :][:2]])
         raise InputError(f"lines {first} and {second} have the same {clock.name!r}; a series has one row for each time")
-    if len(steps) and (gaps := int((steps > 1.5 * np.median(steps)).sum())):
-        sheet.notes.append(f"steps that are longer than usual, and still count as one: {gaps:,}")
     return order
 
 
@@ -125,15 +117,31 @@ def _is_in_order_but_for_summer_time(days: Array) -> bool:
     return bool(np.allclose(back + 1, np.median(hours), atol=1e-6))
 
 
-def _continued(times: Array, count: int) -> Array | None:
-    steps = np.diff(times)
-    return times[-1] + steps[-1] * np.arange(1, count + 1) if np.allclose(steps, steps[-1], atol=0) else None
+def _on_a_timeline(series: Series, clock: Clock, last_cell: str) -> Series:
+    """A row that is absent from an even series becomes a gap, or it would shift the season of all the earlier ones."""
+    timeline = Timeline.of(clock, last_cell)
+    positions = timeline.positions() if timeline else None
+    if positions is None:
+        steps = np.diff(clock.values)
+        longer = int((steps > 1.5 * np.median(steps)).sum()) if len(steps) else 0
+        notes = [f"steps that are longer than usual, and still count as one: {longer:,}"] if longer else []
+        return replace(series, notes=series.notes + notes, timeline=timeline)
+    values = np.full(positions[-1] + 1, np.nan)
+    values[positions] = series.values
+    absent = len(values) - len(positions)
+    notes = [f"times that have no row, and count as gaps: {absent:,}"] if absent else []
+    return Series(series.name, values, series.notes + notes, timeline)
 
 
-def _continued_by_month(moments: Array, count: int) -> Array | None:
-    for shift in (np.timedelta64(0, "D"), np.timedelta64(1, "D")):  # The day after a month's last is a first.
-        months = (moments + shift).astype("datetime64[M]")
-        into, ahead = moments + shift - months, _continued(months.astype(np.int64), count)
-        if ahead is not None and (into == into[0]).all():
-            return ahead.astype("datetime64[M]") + into[0] - shift
-    return None
+def _season_of(values: Array) -> int:
+    """The shortest lag at which the changes clearly repeat themselves."""
+    changes = np.diff(carried_forward(values[np.argmax(np.isfinite(values)) :]))[-10 * _LONGEST_SEASON :]
+    lags = np.arange(1, min(_LONGEST_SEASON, len(changes) // 3) + 2)
+    if len(lags) < 3 or not np.ptp(changes) > 1e-9 * np.abs(changes).max():
+        return 1
+    changes = changes - changes.mean()
+    likeness = np.array([changes[lag:] @ changes[:-lag] for lag in lags]) / (changes @ changes)
+    # Smooth changes resemble their neighbours too, so a season's peak must come after a trough.
+    has_risen = likeness[1:-1] - np.minimum.accumulate(likeness[:-2]) > 0.3
+    peaks = np.where(has_risen & (likeness[1:-1] >= likeness[2:]), likeness[1:-1], 0)
+    return int(lags[1 + peaks.argmax()]) if peaks.max() > max(0.3, 3 / np.sqrt(len(changes))) else 1

@@ -17,6 +17,8 @@ _NATURAL_OUTPUT: dict[str, Output] = {"binary": "sigmoid", "multiclass": "softma
 
 
 def _layers_or_rule(given: Any) -> Any:
+    if isinstance(given, np.ndarray):
+        given = given.tolist()
     if given in ("eq12", "2n"):
         return given
     layers = [given] if isinstance(given, int) else given

@@ -113,7 +113,7 @@ def test_train_predict_and_export(cli):
     rows = pumps(30, seed=5)
     cli("predict", "m.model", write_csv("new.csv", rows), "--out", "out.csv")
     predicted = read_csv("out.csv")
-    assert list(predicted[0]) == ["id", "prediction", "probability_no", "probability_yes"]
+    assert list(predicted[0]) == ["id", "prediction", "probability_no", "probability_yes", "outside"]
     assert [row["id"] for row in predicted] == [row["id"] for row in rows]
     assert sum(a["prediction"] == b["failed"] for a, b in zip(predicted, rows, strict=True)) >= 24
 

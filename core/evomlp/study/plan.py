@@ -274,6 +274,7 @@ def _dataset_record(label: str, table: Table, problem: Problem, parts: Parts, di
         checksum=table.checksum,
         credit=table.credit,
         notes=list(table.notes),
+        reading=table.reading,
         task=table.task,
         rows=len(table),
         columns=len(table.columns),

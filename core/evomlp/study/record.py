@@ -35,6 +35,8 @@ class DatasetRecord(BaseModel):
     settings: dict[str, Any]
     points: list[tuple[float, float]]
     """Some rows of a one-input regression, to draw."""
+    reading: dict[str, Any] | None = None
+    """How its file was read, if it came from one."""
     same_rows_as: str | None = None
     """The label of the first data set in the study that has these rows, if that is another."""
 

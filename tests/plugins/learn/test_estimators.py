@@ -13,9 +13,9 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from evomlp import InputError
-from evomlp_datasets.rows import Reading
 from evomlp_learn import EvoMLPClassifier, EvoMLPRegressor, load_model
 from evomlp_learn.prediction import predict_file
+from evomlp_tables import ReadOptions
 from support import pumps, write_csv
 
 
@@ -46,7 +46,7 @@ def test_a_dataframe_with_text_dates_and_gaps_and_its_model_file():
     assert model.classes_.tolist() == ["no", "yes"] and model.score(inputs, frame.failed) > 0.85
     model.save("m.model")
     np.testing.assert_allclose(
-        predict_file(load_model("m.model"), path, Reading()).outputs[:, 0], model.predict_proba(inputs)[:, 1]
+        predict_file(load_model("m.model"), path, ReadOptions()).outputs[:, 0], model.predict_proba(inputs)[:, 1]
     )
     with pytest.raises(ValueError, match="feature names"):
         model.predict(inputs.drop(columns="heat"))
@@ -79,5 +79,19 @@ def test_a_model_of_arrays_reads_a_file_without_a_header_and_scores_booleans():
     model = EvoMLPClassifier("lbfgs", metric=f1_score, evaluations=30).fit(inputs, inputs[:, 0] > 0)
     model.save("m.model")
     np.savetxt("new.csv", inputs, delimiter=",")
-    found = predict_file(load_model("m.model"), Path("new.csv"), Reading())
+    found = predict_file(load_model("m.model"), Path("new.csv"), ReadOptions())
     np.testing.assert_allclose(found.outputs[:, 0], model.predict_proba(inputs)[:, 1])
+
+
+def test_a_grid_search_may_hand_over_numpys_numbers():
+    inputs, labels = load_iris(return_X_y=True)
+    grid = {"hidden": [*np.arange(2, 4), np.array([3, 2]), (np.int32(2),)], "evaluations": np.array([30])}
+    search = GridSearchCV(EvoMLPClassifier("lbfgs"), grid, cv=2, error_score="raise").fit(inputs, labels)
+    assert np.isfinite(search.cv_results_["mean_test_score"]).all()
+
+
+def test_a_saved_estimator_reads_files_as_it_read_its_frame():
+    frame = pd.DataFrame({"mass": [f"{n * n % 31} kg" for n in range(40)], "x": np.arange(40) % 7})
+    EvoMLPRegressor("lbfgs", evaluations=30).fit(frame, range(40)).save("m.model")
+    with pytest.raises(InputError, match="learnt this column in kg"):
+        predict_file(load_model("m.model"), write_csv("new.csv", [{"mass": "88 lb", "x": 1}]), ReadOptions())

@@ -11,8 +11,6 @@ import numpy as np
 import pytest
 
 from evomlp import InputError
-from evomlp_datasets.rows import Reading
-from evomlp_datasets.table_file import TableFile
 from evomlp_learn import load_model, save_model
 from evomlp_learn.export_c import c_source
 from evomlp_learn.export_onnx import onnx_bytes
@@ -22,6 +20,7 @@ from evomlp_learn.prediction import predict_file
 from evomlp_learn.recipes import Choices
 from evomlp_learn.selection import build_model
 from evomlp_learn.training import prepare
+from evomlp_tables import ReadOptions, TableFile
 from support import pumps, run_here, small_spec, write_csv
 
 TARGETS = ["failed", "grade", "life"]
@@ -33,9 +32,37 @@ def trained(target):
     return build_model(table, recipes[2:], measure, [0])
 
 
-@pytest.fixture(params=[*TARGETS, "study"])
+SPELLINGS = {
+    "team": (
+        ["McLaren", "Red Bull", "Straße", "Émile", ""],
+        ["mcLaren", " RED  bull. ", "STRASSE", "straße", "éMILE", "E\u0301mile", "n/a", "McLarens", "McLaren" * 9],
+    ),
+    "gene": (["AA", "Aa", "aa"], ["AA", "Aa", "aa", "aA", " Aa ", "?"]),
+    "line code": (["01", "02", "10"], ["1", "002", "10.0", "1,00", "100", "1.000"]),
+    "heated": (["yes", "no", "no"], ["Y", "TRUE", "1", "nein", "yes.", "maybe"]),
+    "flow": ([*range(10, 30), -200], [-200, -9999, 9.9e37, -201, 15, 1e6, -99.5]),
+}
+
+
+def untidy_case():
+    """A model of columns that have a learnt gap code or several spellings, and new rows in others."""
+    rng = np.random.default_rng(0)
+    rows = [{name: known[rng.integers(len(known))] for name, (known, _) in SPELLINGS.items()} for _ in range(200)]
+    rows = [row | {"y": len(str(row)) + rng.normal()} for row in rows]
+    loaded = TableFile(path=write_csv("u.csv", rows), target="y", independent=True).read()
+    measure, recipes, _ = prepare(loaded.table, Choices(optimizer="lbfgs", evaluations=30))
+    model = replace(build_model(loaded.table, recipes, measure, [0]), reading=loaded.schema)
+    new = [{name: others[row % len(others)] for name, (_, others) in SPELLINGS.items()} for row in range(40)]
+    columns = {name: np.array([row[name] for row in new], float if name == "flow" else str) for name in SPELLINGS}
+    assert loaded.schema.of("flow").gap_codes == (-200,)
+    return model, predict_file(model, write_csv("new.csv", new), ReadOptions()).outputs, columns
+
+
+@pytest.fixture(params=[*TARGETS, "study", "untidy"])
 def case(request):
     """A model, what `predict` says of new rows with gaps, strangers and outliers, and those rows' columns."""
+    if request.param == "untidy":
+        return untidy_case()
     if request.param == "study":
         dataset = {"path": str(write_csv("p.csv", pumps())), "target": "grade", "scaling": {"target_range": [0.1, 0.9]}}
         spec = small_spec(
@@ -50,7 +77,7 @@ def case(request):
         model = replace(model, decision=Decision(least=31_000))
     rows = pumps(40, seed=1)
     rows[1]["maker"], rows[2]["heat"], rows[3]["heat"], rows[4]["maker"] = "Newco", "", 1e6, "ACME"
-    outputs = predict_file(model, write_csv("new.csv", rows), Reading()).outputs
+    outputs = predict_file(model, write_csv("new.csv", rows), ReadOptions()).outputs
     read = {
         "number": lambda x: np.nan if x == "" else float(x),
         "date": lambda x: np.datetime64(x).astype(float),
@@ -113,7 +140,7 @@ def test_the_file_round_trips_holds_no_rows_and_explains_its_faults():
         assert b"P0001" not in archive.read("model.json")
     np.save(pickled := io.BytesIO(), np.array([{}]), allow_pickle=True)
     faults = {
-        "newer format 2": ("model.json", lambda text: json.dumps(json.loads(text) | {"version": 2})),
+        "newer format 3": ("model.json", lambda text: json.dumps(json.loads(text) | {"version": 3})),
         "not an evomlp model": ("model.json", lambda text: "{}"),
         "damaged.*allow_pickle": ("weights-0.npy", lambda _: pickled.getvalue()),
         "damaged": ("weights-0.npy", lambda content: content[:-8]),
@@ -149,5 +176,7 @@ def test_a_runs_network_predicts_as_the_study_scored_it():
     write_csv("p.csv", pumps())
     results = run_here(small_spec(datasets=[{"path": "p.csv", "target": "life", "split": "none"}]))
     model = model_of_run(results, "p", "pso", None)
-    errors = model.predictions(predict_file(model, Path("p.csv"), Reading()).outputs) - [row["life"] for row in pumps()]
+    errors = model.predictions(predict_file(model, Path("p.csv"), ReadOptions()).outputs) - [
+        row["life"] for row in pumps()
+    ]
     assert np.sqrt(np.mean(errors**2)) == pytest.approx(results.values("p", "pso", "train_rmse").min())

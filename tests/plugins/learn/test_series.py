@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 from evomlp import InputError
-from evomlp_datasets.rows import Reading
 from evomlp_learn.series import read_series
+from evomlp_tables import ReadOptions
 from support import write
 
 MONTHS, HOURS = pd.date_range("2016-01-01", periods=30, freq="MS"), pd.date_range("2024-10-26", periods=30, freq="h")
@@ -12,7 +12,7 @@ MONTHS, HOURS = pd.date_range("2016-01-01", periods=30, freq="MS"), pd.date_rang
 
 def series_of(header, times, way=1):
     rows = [f"{time},{value + 0.5}\n" for value, time in enumerate(times)]
-    return read_series(write("s.csv", f"{header},v\n" + "".join(rows[::way])), Reading(), None, None)
+    return read_series(write("s.csv", f"{header},v\n" + "".join(rows[::way])), ReadOptions(), None, None)
 
 
 @pytest.mark.parametrize("way", [1, -1])
@@ -26,6 +26,16 @@ def series_of(header, times, way=1):
         ("quarter", pd.period_range(end="2023Q4", periods=30, freq="Q"), ["2024-01-01", "2024-04-01"]),
         ("Year", range(1990, 2020), ["2020", "2021"]),
         ("date,time", HOURS.strftime("%Y-%m-%d,%H:%M"), ["2024-10-27 06:00:00", "2024-10-27 07:00:00"]),
+        ("date,time", HOURS.strftime("%Y-%m-%d,%H.%M.%S"), ["2024-10-27 06:00:00", "2024-10-27 07:00:00"]),
+        ("a,b", HOURS.strftime("%Y-%m-%d,%H%M"), ["2024-10-27 06:00:00", "2024-10-27 07:00:00"]),
+        ("year,month,day,hour", HOURS.strftime("%Y,%m,%d,%H"), ["2024-10-27 06:00:00", "2024-10-27 07:00:00"]),
+        ("a,b", MONTHS.strftime("%Y,%B"), ["2018-07-01", "2018-08-01"]),
+        (
+            "when",
+            HOURS.tz_localize("UTC").tz_convert("Europe/Paris"),
+            ["2024-10-27 07:00:00+01:00", "2024-10-27 08:00:00+01:00"],
+        ),
+        ("when", MONTHS.tz_localize("Europe/Paris"), ["2018-07-01 00:00:00+02:00", "2018-08-01 00:00:00+02:00"]),
         ("when", pd.bdate_range("2024-01-01", periods=30).date, None),
         ("time", [f"0:{minute:02}:00" for minute in range(30)], None),
     ],
@@ -39,3 +49,25 @@ def test_only_the_end_of_summer_time_may_repeat_a_time():
     assert (np.diff(series_of("when", HOURS.insert(26, HOURS[26])).values) == 1).all()
     with pytest.raises(InputError, match="lines 5 and 6 have the same 'when'"):
         series_of("when", MONTHS.insert(3, MONTHS[3]))
+
+
+def test_an_absent_row_is_a_gap_and_shifts_no_season():
+    series = series_of("when", MONTHS.delete(7).date)
+    assert np.flatnonzero(np.isnan(series.values)).tolist() == [7] and series.season() == 12
+
+
+def test_a_time_of_day_past_midnight_is_refused():
+    with pytest.raises(InputError, match="'25:05' is not a time of day"):
+        series_of("date,time", [*HOURS.strftime("%Y-%m-%d,%H:%M"), "2024-10-27,25:05"])
+
+
+def test_several_shops_on_one_date_are_not_taken_for_hours():
+    with pytest.raises(InputError, match="have the same 'date'"):
+        read_series(
+            write(
+                "s.csv", "date,shop,v\n" + "".join(f"{day},{shop},1.5\n" for day in MONTHS.date for shop in (1, 2, 3))
+            ),
+            ReadOptions(),
+            "v",
+            None,
+        )

@@ -6,7 +6,6 @@ from evomlp import Column, Fitness, InputError, Table
 from evomlp.encoding import TargetCode
 from evomlp.references import resolve
 from evomlp_learn import estimate, selection
-from evomlp_learn.forecast import forecast
 from evomlp_learn.measures import cost_matrix, resolve_measure, tune_decision
 from evomlp_learn.recipes import Choices, linear_recipes
 from evomlp_learn.selection import build_model
@@ -142,22 +141,3 @@ def test_the_users_function_sees_their_labels_and_its_direction_is_found():
     )
     with pytest.raises(InputError, match=r"miss\(actual, predicted\) failed"):
         resolve_measure("m.py:miss", labels)
-
-
-def test_a_forecast_follows_trend_and_season_and_never_looks_ahead():
-    steps = np.arange(166)
-    series = 0.5 * steps + 10 * np.sin(2 * np.pi * steps / 12) + np.random.default_rng(0).normal(0, 0.3, 166)
-    known, choices = series[:160].copy(), Choices(evaluations=150)
-    known[50] = np.nan
-    found = forecast(known, 12, 6, choices, season=12, jobs=1)
-    np.testing.assert_allclose(found.values, series[160:], atol=2.5)
-    assert found.errors["model"].mean() < found.errors["naive"].mean() / 4
-    assert found.errors["seasonal naive"] == pytest.approx([6] * 6, abs=0.3)
-    walk = np.random.default_rng(1).normal(size=200).cumsum()
-    found = forecast(walk, 5, 1, Choices(**QUICK), jobs=1)
-    assert (
-        found.errors["naive"] == pytest.approx(np.abs(np.diff(walk))[139:].mean())
-        and found.errors["model"] > 0.85 * found.errors["naive"]
-    )
-    with pytest.raises(InputError, match="too few"):
-        forecast(walk[:20], 12, 3, choices)

@@ -127,10 +127,8 @@ class _GridFinder:
             yield line, cells
 
     def _with_lost_formulas(self, columns: list[Cells], lines: Array) -> list[Cells]:
-        return [
-            replace(cells, lost_formulas=int(np.isin(self._source.formulas.get(index, []), lines).sum()))
-            for index, cells in enumerate(columns)
-        ]
+        counts = {index: int(np.isin(own, lines).sum()) for index, own in self._source.formulas.items()}
+        return [replace(cells, lost_formulas=counts.get(index, 0)) for index, cells in enumerate(columns)]
 
     def _notes(self, lines: Array, layout: Layout) -> list[str]:
         remarks = ["1 row" if len(lines) == 1 else f"{len(lines):,} rows", self._source.description]

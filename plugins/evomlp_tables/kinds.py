@@ -63,10 +63,14 @@ def holds_dates(sheet: Sheet, index: int) -> bool:
     numerals = sheet.numerals(index)
     if numerals.time_form:
         return False
-    sample = [cell for cell in sheet.cells(index).texts(1 + len(sheet) // 200) if not is_no_date(cell)]
-    dates = sum(map(looks_like_date, sample))
+    cells = sheet.cells(index).texts(1 + len(sheet) // 200)
     if not numerals.is_mostly_numbers:
-        return 2 * dates > len(sample)
+        sample = [cell for cell in cells if not is_no_date(cell)]
+        return 2 * sum(map(looks_like_date, sample)) > len(sample)
+    if not re.search(r"(?m)^(\d\d\.)?(19|20)\d\d", "\n".join(cells)):  # Most columns of numbers are ruled out at once.
+        return False
+    sample = [cell for cell in cells if not is_no_date(cell)]
+    dates = sum(map(looks_like_date, sample))
     # 20240131 and 01.2024 are numbers too, so only a whole column of them shows dates.
     may_be_decimals = all(re.fullmatch(r"1\d\.\d+", cell) for cell in sample)
     return len(set(sample)) >= 5 and dates >= 0.9 * len(sample) and not may_be_decimals

@@ -33,8 +33,9 @@ def read_labels(
     counts = Counter(cells)
     alike = defaultdict[str, list[str]](list)
     for cell, _ in counts.most_common():
-        if fold(cell) not in empty:
-            alike[fold(cell)].append(cell)
+        key = fold(cell)
+        if key not in empty:
+            alike[key].append(cell)
     if is_exact is None:
         is_exact = _has_meaningful_case(alike, counts)
     if is_exact:

@@ -10,7 +10,7 @@ from evomlp import Array, InputError
 from evomlp_learn.lagged import carried_forward
 from evomlp_learn.timeline import Timeline
 from evomlp_tables import ReadOptions
-from evomlp_tables.clocks import Clock, calendar_columns, read_clock
+from evomlp_tables.clocks import Clock, calendar_columns, order_of_labels, read_clock
 from evomlp_tables.kinds import holds_dates
 from evomlp_tables.layout import name_key
 from evomlp_tables.notes import on_gap_codes, some
@@ -35,8 +35,8 @@ class Series:
 
     def season(self) -> int:
         """Returns the steps of the calendar's next cycle, or else of one that the changes repeat; 1 for none."""
-        seasons = self.timeline.seasons() if self.timeline else []
-        return next((each for each in seasons if 2 * each <= len(self.values)), None) or _season_of(self.values)
+        season = self.timeline.season() if self.timeline else None
+        return season if season and 2 * season <= len(self.values) else _season_of(self.values)
 
 
 def read_series(path: Path, options: ReadOptions, target: str | None, time: str | None) -> Series:
@@ -61,8 +61,10 @@ def read_series(path: Path, options: ReadOptions, target: str | None, time: str 
         last = [sheet.texts(each)[order[-1]] for each in clock.indices]
         notes.append(f"ordered by {clock.name}; step 1 follows {' '.join(last)}")
         series = _on_a_timeline(Series(column.name, column.values[order], notes), clock.take(order), last[0])
-        # Counts of minutes or seconds would be no use as labels.
-        return replace(series, timeline=None) if sheet.numerals(clock.indices[0]).time_form else series
+        # Ranks, or counts of minutes or seconds, would be no use as labels.
+        numerals = sheet.numerals(clock.indices[0])
+        is_labelled = clock.is_calendar or (numerals.is_mostly_numbers and not numerals.time_form)
+        return series if is_labelled else replace(series, timeline=None)
 
 
 def _find_clock(sheet: Sheet, time: str | None, target: int | None) -> Clock | None:
@@ -86,7 +88,7 @@ def _find_clock(sheet: Sheet, time: str | None, target: int | None) -> Clock | N
             steps = np.diff(numerals.read(numerals.decimal or ".")[0])
             if (steps > 0).all() or (steps < 0).all():
                 return read_clock(sheet, index, others, rows)
-    return None
+    return next(filter(None, (order_of_labels(sheet, index) for index in others)), None)
 
 
 def _only_other_column(sheet: Sheet, clock: Clock | None) -> int:
@@ -144,4 +146,13 @@ def _season_of(values: Array) -> int:
     # Smooth changes resemble their neighbours too, so a season's peak must come after a trough.
     has_risen = likeness[1:-1] - np.minimum.accumulate(likeness[:-2]) > 0.3
     peaks = np.where(has_risen & (likeness[1:-1] >= likeness[2:]), likeness[1:-1], 0)
-    return int(lags[1 + peaks.argmax()]) if peaks.max() > max(0.3, 3 / np.sqrt(len(changes))) else 1
+    if peaks.max() <= max(0.3, 3 / np.sqrt(len(changes))):
+        return 1
+
+    def mismatch(lag: int) -> float:
+        shifts = range(lag, min(5 * lag, 2 * len(levels) // 3) + 1, lag)
+        return float(np.mean([np.var(levels[shift:] - levels[:-shift]) for shift in shifts]))
+
+    # A smooth season has a broad peak, and only several seasons on end tell its exact length.
+    peak, levels = int(lags[1 + peaks.argmax()]), changes.cumsum()
+    return min(range(peak - peak // 8, peak + peak // 8 + 1), key=mismatch)

@@ -11,17 +11,19 @@ from evomlp_tables.clocks import Clock
 
 _SECOND = 10**6
 _DAY = 86_400 * _SECOND
+_A_MONDAY = np.datetime64("1970-01-05")
+_MOST_STEPS_IN_A_DAY = 288
 _LATEST = 12
 """So many last steps must be even for the times to be continued."""
 _MOST_ABSENT = 0.2
-"""As a share of the steps. With more, as in a series of working days, the rows themselves are the steps."""
+"""As a share of the steps. With more, as in a series of office hours, the rows themselves are the steps."""
 
 
 @dataclass(frozen=True)
 class Timeline:
-    """Times as ticks that most rows advance by one step: months, microseconds, or a column's own numbers."""
+    """Times as ticks, of which most rows advance by one step. A "number" is a column's own."""
 
-    unit: Literal["month", "microsecond", "number"]
+    unit: Literal["month", "working day", "microsecond", "number"]
     ticks: Array
     step: float
     shift: int = 0
@@ -51,6 +53,11 @@ class Timeline:
                 ticks = months.astype(np.int64)
                 return cls("month", ticks, _usual_step(ticks), int(into[0]), is_month_end, separator, zone)
         if not (np.diff(local) % _DAY).any():  # Days keep their local time when the clocks change.
+            days = (local // _DAY).astype("datetime64[D]")
+            if _usual_step(local) == _DAY and len(days) > 10 and np.is_busday(days).all():
+                return cls(
+                    "working day", np.busday_count(_A_MONDAY, days), 1, int(local[0] % _DAY), False, separator, zone
+                )
             return cls("microsecond", local, _usual_step(local), 0, False, separator, zone)
         return cls("microsecond", utc, _usual_step(utc), int(offsets[-1]), False, separator, zone)
 
@@ -71,6 +78,8 @@ class Timeline:
         ticks = self.ticks[-1] + int(self.step) * np.arange(-2, count + 1)
         if self.unit == "month":
             ticks = ticks.astype("datetime64[M]").astype("datetime64[us]").astype(np.int64)
+        if self.unit == "working day":
+            ticks = np.busday_offset(_A_MONDAY, ticks).astype("datetime64[us]").astype(np.int64)
         moments = ticks + self.shift - (_DAY if self.is_month_end else 0)
         units: dict[Literal["D", "s", "ms", "us"], int] = {"D": _DAY, "s": _SECOND, "ms": 1000, "us": 1}
         if self.zone:
@@ -79,18 +88,20 @@ class Timeline:
         texts = np.datetime_as_string(moments[3:].astype("datetime64[us]"), unit)
         return [text.replace("T", self.separator) + self.zone for text in texts]
 
-    def seasons(self) -> list[int]:
-        """Returns how many steps make each cycle of the calendar that a series like this may follow."""
+    def season(self) -> int | None:
+        """Returns how many steps make the cycle of the calendar that a series like this is likely to follow."""
+        if self.positions() is None:
+            return None
         if self.unit == "month":
-            return [12 // int(self.step)] if 12 % self.step == 0 else []
-        if self.unit == "number":
-            return []
-        if self.step == 7 * _DAY:
-            return [52]
-        if self.step == _DAY:
-            weekdays = len(np.unique(self.ticks // _DAY % 7))
-            return [7 if self.positions() is not None else weekdays]
-        return [int(_DAY // self.step)] if _DAY % self.step == 0 and _DAY // self.step <= 288 else []
+            return 12 // int(self.step) if 12 % self.step == 0 else None
+        if self.unit == "working day":
+            return 5
+        step = self.step
+        if self.unit == "number":  # Only Unix times, in seconds or milliseconds, tell how long a step is.
+            step *= {10: _SECOND, 13: 1000}.get(len(f"{self.ticks[0]:.0f}"), np.nan)
+        if step in (_DAY, 7 * _DAY):
+            return 7 if step == _DAY else 52
+        return int(_DAY // step) if _DAY % step == 0 and _DAY // step <= _MOST_STEPS_IN_A_DAY else None
 
 
 def _usual_step(ticks: Array) -> float:

@@ -39,19 +39,16 @@ def _against_simple_models(training: Training) -> list[str]:
 def _on_leaks(training: Training) -> list[str]:
     actual, predicted = training.actual, training.predicted
     if training.model.classes:
-        mistakes = np.sum(actual != predicted)
-        is_too_good = mistakes < _TOO_FEW_MISTAKES * (len(actual) - np.bincount(actual).max())
-        is_perfect = not mistakes
+        is_too_good = np.sum(actual != predicted) < _TOO_FEW_MISTAKES * (len(actual) - np.bincount(actual).max())
     else:
-        share = np.mean((actual - predicted) ** 2) / (actual.var() or np.inf)
-        is_too_good, is_perfect = 0 < share < _TOO_SMALL_AN_ERROR, share < _TOO_SMALL_AN_ERROR / 10
+        is_too_good = np.mean((actual - predicted) ** 2) < _TOO_SMALL_AN_ERROR * actual.var()
     most = max(training.reliance.values())
     suspects = [name for name, loss in training.reliance.items() if loss > _SHARE_OF_A_SUSPECT * most > 0]
-    # A good score that rests on most of many columns is an easy task, and no leak.
-    are_few = len(suspects) <= min(_MOST_SUSPECTS, max(1, len(training.reliance) / 2))
-    if not (is_too_good and suspects and (are_few or is_perfect)) or len(training.reliance) == 1:
+    if not (is_too_good and suspects) or len(training.reliance) == 1:
         return []
     if len(suspects) == 1:
-        return [f"{suspects[0]} alone all but gives the answer away. If it is known only afterwards, --drop it."]
-    names = some(suspects, _MOST_SUSPECTS)
-    return [f"Together, {names} all but give the answer away. If any is known only afterwards, --drop it."]
+        cause = f"{suspects[0]} alone all but gives the answer away. If it is known only afterwards, --drop it"
+    else:
+        names = some(suspects, _MOST_SUSPECTS)
+        cause = f"Together, {names} all but give the answer away. If any is known only afterwards, --drop it"
+    return [f"{cause}. If the rows come from a few subjects or from a log, say so with --group or --time."]

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -78,14 +79,17 @@ def runs_one_way(values: Array) -> bool:
 
 
 def calendar_columns(sheet: Sheet, indices: Collection[int]) -> list[int]:
-    """Returns the columns that a calendar clock can begin with: those of dates, or else those of years."""
+    """Returns the columns that a clock can begin with: those of dates, or else of years or of times in order."""
     return [index for index in indices if holds_dates(sheet, index)] or [
-        index for index in indices if _holds_years(sheet, index)
+        index for index in indices if _holds_years(sheet, index) or _holds_times_in_order(sheet, index)
     ]
 
 
 def read_clock(sheet: Sheet, index: int, others: Collection[int], rows: Array) -> Clock:
     """Returns the clock of these rows that begins with one column. Where its values repeat, `others` may refine it."""
+    ranks = None if holds_dates(sheet, index) else order_of_labels(sheet, index)
+    if ranks:
+        return ranks.take(rows)
     if holds_dates(sheet, index):
         dates = sheet.dates(index, _ADVICE)
         offsets = None if np.isnan(dates.offsets).all() else np.nan_to_num(dates.offsets)
@@ -127,6 +131,26 @@ def _holds_years(sheet: Sheet, index: int) -> bool:
         return False
     is_named_so = _YEAR_NAME.fullmatch(name_key(sheet.names[index]))
     return bool(is_named_so or np.ptp(values) == 0 or (runs_one_way(values) and np.diff(np.unique(values)).min() == 1))
+
+
+def _holds_times_in_order(sheet: Sheet, index: int) -> bool:
+    """Whether the file is sorted by times like 1:30, or by Unix times between 2001 and 2033."""
+    numerals, cells = sheet.numerals(index), sheet.cells(index).texts(1 + len(sheet) // 20)
+    if not (numerals.time_form or all(re.fullmatch(r"1\d{9}(\d{3}|\.\d+)?", cell) for cell in cells)):
+        return False
+    steps = np.diff(numerals.read(".")[0])
+    return bool((steps >= 0).all() or (steps <= 0).all())
+
+
+def order_of_labels(sheet: Sheet, index: int) -> Clock | None:
+    """Returns the ranks of texts such as "FY 2023/24", if the numbers in them only rise or only fall down the file."""
+    if sheet.numerals(index).is_mostly_numbers:
+        return None
+    keys = [tuple(map(int, re.findall(r"\d{1,18}", cell))) for cell in sheet.texts(index)]
+    for way in (1, -1):
+        if all(earlier < later for earlier, later in pairwise(keys[::way])):
+            return Clock(sheet.names[index], (index,), np.arange(len(keys), dtype=float)[::way])
+    return None
 
 
 class _Refiner:

@@ -26,7 +26,7 @@ _DAYS = (
     rf"\d{{1,4}}(?:\.|st|nd|rd|th)?[-/ ]?{_MONTH}[-/, ]{{0,2}}(?:\d{{4}}|\d\d?)",  # 31 Jan 2024, 31JAN2024
     rf"{_MONTH}[-/ ]{{1,2}}(?:\d\d?(?:st|nd|rd|th)?[-/, ]{{1,2}})?(?:\d{{4}}|\d\d)|\d{{4}}[-/ ]{_MONTH}",  # Jan 31 2024
     rf"\d{{4}}[-/m年]\d\d?月?|(?:\d?\d[-/]|\d\d\.){_YEAR}",  # 2024-01, 01.2024
-    r"\d{4}[- ]?q[1-4]|q[1-4][-/ ]\d{4}",
+    r"\d{4}[- ]?q[1-4]|q[1-4][-/ ]\d{4}|\d{4}-?w\d\d",
     rf"{_YEAR}[01]\d(?:[0-3]\d)?",  # 20240131
 )
 _TIMES = r"\d\d?:\d\d(?::\d\d(?:[.,:]\d+)?)?|\d\d?[.-]\d\d(?:[.-]\d\d)?|\d\d(?:\d\d){0,2}"
@@ -34,7 +34,8 @@ _WEEKDAY = r"(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? "
 _STAMP = re.compile(
     rf"(?:{_WEEKDAY})?(?P<day>{'|'.join(_DAYS)})"
     rf"(?:(?:[-t_:, ]+|(?<=^\d{{8}}))(?P<time>{_TIMES}) ?(?:(?P<half>[ap])\.?m\.?)?"
-    r" ?(?P<utc>z|utc|gmt)? ?(?:(?P<sign>[-+])(?P<hours>\d\d?):?(?P<minutes>\d\d)?)?)?",
+    # A zone's name other than these can stand for several offsets, so such a time is taken as it is written.
+    r" ?(?:(?P<utc>z|utc|gmt)|[a-z]{2,3}t)? ?(?:(?P<sign>[-+])(?P<hours>\d\d?):?(?P<minutes>\d\d)?)?)?",
     re.I,
 )
 _CTIME = re.compile(rf"{_WEEKDAY}({_MONTH} +\d\d?) ([\d:]+) (\d{{4}})", re.I)
@@ -161,6 +162,12 @@ def _fields(day: str, order: DateOrder) -> tuple[str, str, str] | None:
     """Which digits are the year, the month and the day."""
     if day.isdecimal():
         return day[:4], day[4:6], day[6:] or "1"
+    if re.fullmatch(r"\d+-?w\d+", day):
+        try:
+            monday = datetime.date.fromisoformat(day.upper())
+        except ValueError:
+            return None
+        return str(monday.year), str(monday.month), str(monday.day)
     quarter = re.search(r"q(\d)", day)
     numbers = re.findall(r"\d+", re.sub(r"q\d", "", day))
     names = [str(MONTHS[word]) for word in re.findall(r"[a-z]{3,}", re.sub(r"(?<=\d)(st|nd|rd|th)", "", day))]

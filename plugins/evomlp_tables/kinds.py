@@ -21,6 +21,7 @@ from evomlp_tables.sheet import Sheet
 CODE_NAME = re.compile(r"(?i:(^|(?<!of)[\s_.-])(id|code|zip|zipcode|postcode|plz)$)|[a-z]I[Dd]$")
 _LIST = re.compile(r"[1-9]\d?(, ?[1-9]\d?)*")
 _MOST_SHIFTS = 10
+_LONG_BEFORE = 2_000_000  # Days.
 
 
 @dataclass(frozen=True)
@@ -151,15 +152,21 @@ def gap_codes_of_the_file(columns: Iterable[Column]) -> set[float]:
 
 
 def without_gap_codes(sheet: Sheet, index: int, read: ReadColumn, known: Collection[float] = ()) -> ReadColumn:
-    """Returns a column of numbers with its codes for "no reading" made empty, and notes them and any likely typo."""
-    if read.column.kind != "number" or read.schema.is_lenient:
+    """Returns a column with its codes for "no reading" made empty, and notes them and any likely typo."""
+    if read.column.kind == "category" or read.schema.is_lenient:
         return read
-    codes = find_gap_codes(read.column.values, known)
+    if read.column.kind == "date":  # Counted from long before 1970, no date is zero, negative or in nines.
+        codes = tuple(code - _LONG_BEFORE for code in find_gap_codes(np.floor(read.column.values) + _LONG_BEFORE))
+        spellings = tuple(str(np.datetime64(int(code), "D")) for code in codes)
+    else:
+        codes = find_gap_codes(read.column.values, known)
+        spellings = tuple(f"{code:g}" for code in codes)
     schema = read.schema.model_copy(update={"gap_codes": (*read.schema.gap_codes, *codes)})
     column = schema.without_gap_codes(read.column)
-    if codes:
-        sheet.gap_codes.setdefault(codes, []).append(column.name)
+    if column is not read.column:
+        sheet.gap_codes.setdefault(spellings, []).append(column.name)
     row = row_of_likely_typo(column.values)
     if row is not None:
         sheet.notes.append(f"{sheet.cite(index, row)} is very far from the rest; a typo, or a code for --missing?")
-    return ReadColumn(column, schema.model_copy(update={"plausible": plausible_range(column.values)}))
+    plausible = plausible_range(column.values) if column.kind == "number" else None
+    return ReadColumn(column, schema.model_copy(update={"plausible": plausible}))

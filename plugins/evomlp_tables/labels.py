@@ -68,14 +68,15 @@ def _grouped(cells: list[str], counts: Counter[str], key_of: Callable[[str], str
 
 
 def _has_meaningful_case(alike: dict[str, list[str]], counts: Counter[str]) -> bool:
-    """Words are typed in any case, but in symbols such as Aa, Co and CO, or AaBb and AAbb, the case is the value."""
+    """Words are typed in any case, but in symbols such as Co and CO, hid and hId, or AaBb and AAbb, case counts."""
     for key, spellings in alike.items():
         least = max(2, 0.05 * sum(counts[cell] for cell in spellings))
         usual = {cell for cell in spellings if counts[cell] >= least and cell.isalpha()}
         if len(usual) < 2 or key in _WORDS_OF_TWO_LETTERS:
             continue
         irregular = usual - {key, key.upper(), key.title()}
-        if len(key) == 2 or len(irregular) > 1 or (len(alike) == 1 and len(key) < 3):
+        has_inner_capital = len(key) <= 4 and any(cell[0].islower() for cell in irregular)
+        if len(key) == 2 or len(irregular) > 1 or has_inner_capital or (len(alike) == 1 and len(key) < 3):
             return True
     return False
 

@@ -43,8 +43,7 @@ def describe(sheet: Sheet, inputs: dict[int, Column], target: Column, left_out: 
 
 def on_gap_codes(sheet: Sheet) -> list[str]:
     return [
-        f"{some(names, 12)}: {' and '.join(f'{code:g}' for code in codes)} is taken to mean empty; "
-        "--number keeps a column's numbers as they are"
+        f"{some(names, 12)}: {' or '.join(codes)} is taken to mean empty; --number keeps a column's numbers as they are"
         for codes, names in sheet.gap_codes.items()
     ]
 
@@ -93,7 +92,7 @@ def _on_kinds(sheet: Sheet, inputs: dict[int, Column]) -> list[str]:
     for index, column in inputs.items():
         details = []
         if column.levels:
-            details.append(f"{len(column.levels):,} values")
+            details.append("1 value" if len(column.levels) == 1 else f"{len(column.levels):,} values")
         if column.missing.any():
             details.append(f"{column.missing.sum():,} empty")
         kinds[_kind_of(sheet, index, column)].append(

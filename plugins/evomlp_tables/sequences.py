@@ -65,20 +65,22 @@ def find_sequence(table: Table, clocks: list[Clock]) -> Dependence | None:
 
 
 def _sequence_without_a_calendar(table: Table) -> Dependence | None:
-    """A file may be sorted by anything. It is a log if an input drifts, and so does what no input explains."""
+    """A file may be sorted by anything. It is a log if the target wanders with an input, or along the sorted one."""
     if _is_sorted_by_target(table.target) or _likeness(target_matrix(table)) < _LEAST_LIKENESS:
         return None
     numbers = [column for column in table.columns if column.kind != "category" and not column.missing.all()]
     blocks = _blocks(table)
     has_wanderer = any(_wanders(column, blocks) for column in numbers if not _is_sorted(column.values))
-    counter = next((column for column in numbers if _counts_time(column, table)), None)
+    is_a_log = has_wanderer and _likeness(target_matrix(table)) > _LEAST_LIKENESS_WITHOUT_A_CLOCK
+    counters = [column for column in numbers if _counts_time(column, table)]
+    counter = max(counters, key=lambda column: len(np.unique(column.values)), default=None)
     if counter is None:
-        is_alike = _likeness(target_matrix(table)) > _LEAST_LIKENESS_WITHOUT_A_CLOCK
-        if not (has_wanderer and is_alike and _drifts(table, np.arange(len(table)))):
+        if not is_a_log:
             return None
         found = _probed(table, "a sequence in the order of the file", "")
     else:
-        if not _drifts(table, counter.values) or (_follows_a_smooth_law(table.target) and not has_wanderer):
+        is_smooth = _follows_a_smooth_law(table.target) and not has_wanderer
+        if not is_a_log and (is_smooth or not _drifts(table, counter.values)):
             return None
         order = Clock(counter.name, (), counter.values).order()
         found = _probed(table.take(order), f"a sequence by {counter.name}", counter.name)

@@ -55,8 +55,8 @@ class Sheet:
         self._missing = (*options.missing, *self._trained.missing)
         self._numerals: dict[int, Numerals] = {}
         self._dates: dict[int, Dates] = {}
-        self.gap_codes: dict[tuple[float, ...], list[str]] = {}
-        """The names of the columns in which these numbers were taken to mean empty."""
+        self.gap_codes: dict[tuple[str, ...], list[str]] = {}
+        """The names of the columns in which these values were taken to mean empty."""
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -118,6 +118,8 @@ class Sheet:
         values, unreadable = numerals.read(
             self._decimal_of(index), as_percentages=self._is_in_percentages(index, trained)
         )
+        if numerals.unit == "%" and advice is not None:
+            self._require_percent_signs(index, values, advice)
         if len(unreadable) and advice is not None:
             kind = "a number"
             if numerals.time_form:
@@ -180,6 +182,12 @@ class Sheet:
         """Those of the texts for empty that are numbers, which count however the file spells them."""
         numerals = (Numerals(Cells(text)) for text in self._missing if looks_like_number(text))
         return tuple(float(each.read(each.decimal or self._options.decimal or ".")[0][0]) for each in numerals)
+
+    def _require_percent_signs(self, index: int, values: Array, advice: str) -> None:
+        """Among percentages, a plain 45 has only lost its sign, but a plain 0.45 may be a fraction."""
+        is_plain = np.array([bool(cell) and "%" not in cell for cell in self.texts(index)]) & (np.abs(values) > 0)
+        if is_plain.any() and np.abs(values[is_plain]).max() <= 1 and not self.cells(index).percentages:
+            self.refuse(index, np.flatnonzero(is_plain), "a percentage like the others, and may be a fraction", advice)
 
     def _is_in_percentages(self, index: int, trained: ColumnSchema) -> bool:
         """A workbook's display format counts for a whole column, or not at all."""

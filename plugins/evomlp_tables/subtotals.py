@@ -9,10 +9,34 @@ from evomlp_tables.cells import Cells
 from evomlp_tables.numerals import Numerals
 
 _WORDS = ("total", "summe", "gesamt", "ergebnis")
+_MOST_CLOSING_ROWS = 4
 _LABEL = re.compile("|".join(_WORDS), re.I)
 
 
 def subtotal_rows(columns: list[Cells]) -> Array:
+    """Returns the rows that sum up others."""
+    return np.union1d(_labelled_totals(columns), _closing_totals(columns)).astype(int)
+
+
+def _closing_totals(columns: list[Cells]) -> list[int]:
+    """The last few rows, if they have no label, and all their numbers are the sums or means of the rows above."""
+    labels = columns[0].texts()
+    end = len(labels)
+    while end and not labels[end - 1]:
+        end -= 1
+    if not 0 < len(labels) - end <= _MOST_CLOSING_ROWS or end < 5 or "" in labels[:end]:
+        return []
+    matches, numbers = np.zeros((2, len(labels) - end))
+    for numerals in map(Numerals, columns[1:]):
+        values = numerals.read(numerals.decimal or ".")[0]
+        if numerals.is_mostly_numbers and np.isfinite(values[:end]).any():
+            totals = np.array([[np.nansum(values[:end])], [np.nanmean(values[:end])]])
+            matches += (np.abs(values[end:] - totals) <= 0.02 * np.nanstd(values[:end])).any(axis=0)
+            numbers += np.isfinite(values[end:])
+    return (end + np.flatnonzero((matches == numbers) & (numbers > 0))).tolist()
+
+
+def _labelled_totals(columns: list[Cells]) -> Array:
     """Of the rows labelled as totals, those with sums in most of their numbers, if nearly all of them have."""
     labelled = [cells.texts() for cells in columns if any(map(cells.text.lower().__contains__, _WORDS))]
     rows = np.unique([row for cells in labelled for row, cell in enumerate(cells) if _LABEL.search(cell)]).astype(int)

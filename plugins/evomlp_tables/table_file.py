@@ -185,7 +185,7 @@ class _Reader:
             with suppress(InputError):
                 candidates[index] = read_column(sheet, index).column.take(rows)
         excluded = {*self._asked, *(index for clock in clocks if sequence for index in clock.indices)}
-        subjects = find_subjects(table, (candidates[index] for index in sorted(candidates.keys() - excluded)))
+        subjects = find_subjects(table, [candidates[index] for index in sorted(candidates.keys() - excluded)])
         return list(filter(None, [*subjects, sequence, find_copies(table)]))
 
     def _summaries(self, read: dict[int, ReadColumn], target: Column) -> list[notes.ColumnSummary]:

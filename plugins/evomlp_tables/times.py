@@ -5,7 +5,7 @@ from collections import Counter
 
 _TIME = re.compile(
     r"(?:(?P<days>\d{1,5}) days?,? )?(?P<first>\d{1,5}):(?P<second>[0-5]\d)(?::(?P<third>[0-5]\d))?"
-    r"(?:[.,](?P<fraction>\d{1,9}))?(?: ?(?P<half>[ap])m)?",
+    r"(?:[.,](?P<fraction>\d{1,9}))?(?: ?(?P<half>[ap])\.?m\.?)?",
     re.I,
 )
 _WITH_POINTS = re.compile(r"([01]?\d|2[0-4])\.([0-5]\d)\.([0-5]\d)")

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from evomlp import InputError
-from evomlp_learn.series import read_series
+from evomlp_learn.series import Series, read_series
 from evomlp_tables import ReadOptions
 from support import write
 
@@ -36,7 +36,11 @@ def series_of(header, times, way=1):
             ["2024-10-27 07:00:00+01:00", "2024-10-27 08:00:00+01:00"],
         ),
         ("when", MONTHS.tz_localize("Europe/Paris"), ["2018-07-01 00:00:00+02:00", "2018-08-01 00:00:00+02:00"]),
-        ("when", pd.bdate_range("2024-01-01", periods=30).date, None),
+        ("when", pd.bdate_range("2024-01-01", periods=30).date, ["2024-02-12", "2024-02-13"]),
+        ("a", [f"2024-W{week:02}" for week in range(1, 31)], ["2024-07-29", "2024-08-05"]),
+        ("a", HOURS.strftime("%Y-%m-%d %H:%M CET"), ["2024-10-27 06:00:00", "2024-10-27 07:00:00"]),
+        ("a", [f"FY {year}/{(year + 1) % 100:02}" for year in range(1990, 2020)], None),
+        ("a", 1_700_000_000 + 3600 * np.arange(30), ["1700108000", "1700111600"]),
         ("time", [f"0:{minute:02}:00" for minute in range(30)], None),
     ],
 )
@@ -71,3 +75,11 @@ def test_several_shops_on_one_date_are_not_taken_for_hours():
             "v",
             None,
         )
+
+
+@pytest.mark.parametrize("period", [7, 12, 24, 50])
+def test_without_a_calendar_the_season_is_found_from_the_values(period):
+    rng, steps = np.random.default_rng(0), np.arange(8 * period + 40)
+    values = 10 * np.sin(2 * np.pi * steps / period) + rng.normal(0, 0.4, len(steps)) + steps / 20
+    assert Series("v", values, []).season() == period
+    assert Series("v", rng.normal(size=len(steps)).cumsum(), []).season() == 1

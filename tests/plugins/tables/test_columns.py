@@ -134,6 +134,18 @@ def test_real_values_that_lie_apart_are_kept(values):
     assert read(values).columns[0].values.tolist() == values
 
 
+def test_a_repeated_date_far_from_the_rest_is_a_gap_too():
+    moments = pd.date_range("2024-01-01", periods=30)
+    table = read([*moments.date, *["1900-01-01", "9999-12-31"] * 2])
+    np.testing.assert_array_equal(table.columns[0].values, days(moments) + [np.nan] * 4)
+
+
+def test_fractions_among_percentages_are_refused_and_a_lost_sign_is_not():
+    assert read(["17%", "8%", "45", "0"] + ["3%"] * 3).columns[0].values.tolist()[:4] == [17, 8, 45, 0]
+    with pytest.raises(InputError, match=r"'0\.45' is not a percentage like the others"):
+        read(["17%", "8%", "0.45"])
+
+
 def test_a_target_loses_no_rows_to_a_value_that_may_be_real():
     path = write("t.csv", "x,y\n" + "".join(f"{n * n},{y}\n" for n, y in enumerate([*TEMPERATURES, 500, 500])))
     with pytest.raises(InputError, match=r"give --missing 500; if it is real, --number y"):
@@ -179,7 +191,7 @@ def test_genotypes_are_three_values(options):
     assert TableFile(path=FAULTS / "genotype.csv", target=-1, **options).load().columns[0].levels == ("AA", "Aa", "aa")
 
 
-@pytest.mark.parametrize("cells", [["Co", "CO", "Ni"], ["AaBb", "AAbb", "aabb"], ["T", "t"]])
+@pytest.mark.parametrize("cells", [["Co", "CO", "Ni"], ["AaBb", "AAbb", "aabb"], ["T", "t"], ["hid", "hId", "hud"]])
 def test_case_is_kept_in_symbols(cells):
     assert set(read(cells * 6).columns[0].levels) == set(cells)
 

@@ -59,6 +59,34 @@ def test_subjects_are_found_by_their_code_alone_by_part_of_it_and_when_it_is_dro
     assert same_partition(load({"a": codes, **inputs, "y": coins}, drop=["a"]).groups, who)
 
 
+@pytest.mark.parametrize("spelling", ["sub-{:02}_ses-1_run-{}.wav", "data/p{:02}/{}.wav", "P{:02}T{}", "R01_S{}_{}"])
+def test_subjects_are_found_within_the_names_of_their_recordings(spelling):
+    who, inputs, rng = subjects(30, 8)
+    names = [spelling.format(each, row) for row, each in enumerate(who)]
+    assert same_partition(load({"a": names, **inputs, "y": rng.permutation(30)[who] % 2}).groups, who)
+
+
+@pytest.mark.parametrize("options", [{}, {"group": "a"}])
+def test_a_subject_may_be_named_in_its_first_row_alone(options):
+    who, inputs, rng = subjects(30, 8)
+    order = np.argsort(who, kind="stable")
+    names = ["" if row % 8 else f"p{row // 8}" for row in range(240)]
+    columns = {name: values[order] for name, values in (inputs | {"y": rng.permutation(30)[who] % 2}).items()}
+    assert same_partition(load({"a": names} | columns, **options).groups, who[order])
+
+
+def test_a_subject_may_take_two_columns_to_name():
+    who, inputs, rng = subjects(30, 8)
+    assert same_partition(load({"a": who // 5, "b": who % 5, **inputs, "y": rng.permutation(30)[who] % 2}).groups, who)
+    noisy = {name: rng.normal(size=240) for name in inputs}
+    assert load({"a": who // 5, "b": who % 5, **noisy, "y": rng.permutation(30)[who] % 2}).groups is None
+
+
+def test_subjects_may_be_numbered_class_by_class():
+    who = np.repeat(np.arange(1, 41), 6)
+    assert same_partition(load({"a": who, "x": np.tile(noise(0), 2), "y": (who - 1) // 10}).groups, who)
+
+
 def test_speakers_who_all_say_every_word_are_subjects_too():
     rng, who, words = np.random.default_rng(0), np.repeat(np.arange(12), 24), np.tile(np.arange(4), 72)
     sounds = rng.normal(size=(12, 1, 5)) + rng.normal(size=(12, 4, 5))
@@ -123,6 +151,16 @@ def test_a_log_of_random_walks_is_a_sequence_whatever_orders_it(clock):
     walks = np.random.default_rng(0).normal(size=(3, 240)).cumsum(axis=1).round(3)
     table = load(clock | {"u": walks[0], "v": walks[1], "y": walks[2]})
     assert table.in_time_order and table.target.values.tolist() == walks[2].tolist()
+
+
+def test_a_log_is_a_sequence_even_if_an_input_all_but_repeats_its_target():
+    walk = noise(0).cumsum()
+    assert load({"": 1_660_315_243 + 10 * np.arange(120), "x": walk + noise(1) / 100, "y": walk}).in_time_order
+
+
+def test_a_smooth_target_is_a_sequence_if_the_file_follows_times_of_day():
+    times = [f"{8 + minute // 60}:{minute % 60:02}" for minute in range(120)]
+    assert load({"a": times, "x": noise(0), "y": noise(1).cumsum().cumsum()}).in_time_order
 
 
 def test_a_shuffled_log_is_put_back_in_order():

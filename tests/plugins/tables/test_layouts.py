@@ -64,6 +64,9 @@ SAME = {
     "a small table above": "month,year\n" + "1,2018\n2,2007\n" * 6 + "a,b,y\n" + lines(),
     "a row of site details above": "site,latitude,longitude\nOslo,59.9,10.7\na,b,y\n" + lines(),
     "statistics below": "a,b,y\n" + lines() + "\nmean,8.5,3.4\nsd,4.1,2.0\n",
+    "a mean and a sum without labels": "a,b,y\n"
+    + lines()
+    + lines(rows=[("", *each[1:]) for each in (np.mean(ROWS, 0).round(2), np.sum(ROWS, 0).round(1))]),
     "a legend of the same width": "a,b,y\n" + lines() + "a: depth, in metres, at noon\n",
     "comments among the rows": "a,b,y\n" + lines(rows=ROWS[:9]) + "# paused\n" + lines(rows=ROWS[9:]),
     "decimal commas between spaces": "a b y\n" + lines(" ").replace(".", ","),

@@ -17,6 +17,7 @@ from evomlp.errors import InputError, suggest
 MAX_INPUTS_PER_CATEGORY = 64
 MAX_ENCODED_CELLS = 1_000_000_000
 _LONGEST_TAIL = 5.0
+_LEAST_RANGE = 1e-290  # Dividing by less could overflow.
 _FAR_OUT = 1e15  # Keeps a wild cell within float32 all the way through a network.
 
 
@@ -205,7 +206,7 @@ def _fit_number(column: Column, scaling: Scaling, fill: Fill) -> NumberCode:
 
 def _rounded_outward(low: float, high: float) -> tuple[float, float]:
     """To the second digit of the range, which tells no row's exact value."""
-    if high - low < 1e-300:
+    if high - low <= _LEAST_RANGE:
         return low, high
     step = 10.0 ** (np.floor(np.log10(high - low)) - 1)
     return float(f"{np.floor(low / step) * step:.15g}"), float(f"{np.ceil(high / step) * step:.15g}")
@@ -224,11 +225,12 @@ def _line(values: Array, method: str, interval: tuple[float, float]) -> tuple[fl
     if method == "none":
         return 1.0, 0.0
     low, high = float(values.min()), float(values.max())
+    varies = high - low > _LEAST_RANGE
     if method == "minmax":  # Eq 13 of the DGCO paper
-        scale = (interval[1] - interval[0]) / (high - low) if high > low else 0.0
+        scale = (interval[1] - interval[0]) / (high - low) if varies else 0.0
         return scale, interval[0] - low * scale
     size = max(abs(low), abs(high))
-    scale = 1 / (float((values / size).std()) * size) if high > low else 0.0
+    scale = 1 / (float((values / size).std()) * size) if varies else 0.0
     return scale, -float(values.mean()) * scale
 
 

@@ -19,9 +19,9 @@ def band_widths(expected: Array, errors: Array, expected_then: Array, tested: in
     `expected` is the standard deviation of each step's error by the smoother. `errors` (origins, steps) were made over
     the last `tested` values, with NaN where there is none, and `expected_then` is what was expected of each.
     """
-    if not (expected.all() and expected_then.all()):  # The series is constant.
-        return expected, expected
-    ratios = errors / (_NORMAL_QUANTILE * expected_then)
+    ratios = errors / (_NORMAL_QUANTILE * np.where(expected_then > 0, expected_then, np.nan))
+    if np.isnan(ratios).all():  # The series was constant.
+        return _NORMAL_QUANTILE * expected, _NORMAL_QUANTILE * expected
     steps = np.flatnonzero(np.isfinite(ratios).any(axis=0))
     # Forecasts from neighbouring origins share their errors, and more so the further they look.
     independent = np.minimum(tested - steps, 2 * (tested - steps) / (steps + 1))

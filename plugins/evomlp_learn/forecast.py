@@ -20,7 +20,7 @@ from evomlp_learn.smoothing import Smoother
 MAX_LAGS = MAX_HORIZON = 1000
 FEWEST_VALUES = 12
 TEST_BLOCKS, TESTED_SHARE = 3, 0.3
-_DEFAULT_LAGS, _MOST_DEFAULT_LAGS = 12, 400
+_DEFAULT_LAGS, _MOST_DEFAULT_LAGS = 12, 168
 _FEWEST_WINDOWS = 40
 """With fewer examples, a network does not learn enough to be tried."""
 _MOST_ORIGINS, _STRETCHES = 500, 10
@@ -73,8 +73,9 @@ def forecast(
     origins = _origins(ends[0], len(values))
     blocks = np.searchsorted(ends, origins, side="right") - 1
     past = [models[block].ahead(values, origins[blocks == block], horizon) for block in np.unique(blocks)]
+    forecasts, variances = map(np.vstack, zip(*past, strict=True))
     actual, filled = _following(values, origins, horizon), carried_forward(values)
-    predicted = {"model": np.vstack(past), "naive": filled[origins - 1, None]}
+    predicted = {"model": forecasts, "naive": filled[origins - 1, None]}
     if 1 < season <= origins[0]:
         predicted["seasonal naive"] = filled[origins[:, None] - season + np.arange(horizon) % season]
     misses = {name: np.abs(actual - each) for name, each in predicted.items()}
@@ -82,9 +83,8 @@ def forecast(
     rival = min(errors.keys() - {"model"}, key=lambda name: (np.nanmean(errors[name]), name))
 
     final = models[-1]
-    future = final.ahead(values, np.array([len(values)]), horizon)[0]
-    expected = np.sqrt([final.smoother.variances(own) for own in (future, *predicted["model"])])
-    below, above = band_widths(expected[0], actual - predicted["model"], expected[1:], len(values) - ends[0])
+    (future,), (variance,) = final.ahead(values, np.array([len(values)]), horizon)
+    below, above = band_widths(np.sqrt(variance), actual - forecasts, np.sqrt(variances), len(values) - ends[0])
     is_clear = _is_clearly_positive(misses[rival] - misses["model"])
     low = np.maximum(future - below, final.least)
     return Forecast(future, low, future + above, errors, rival, is_clear, len(origins), str(final), lags)
@@ -144,11 +144,12 @@ class _Model:
             return f"exponential smoothing; {self.reason}"
         return str(self.network) if self.share == 1 else f"the mean of exponential smoothing and {self.network}"
 
-    def ahead(self, values: Array, origins: Array, horizon: int) -> Array:
-        forecasts = self.smoother.ahead(values, origins, horizon)
+    def ahead(self, values: Array, origins: Array, horizon: int) -> tuple[Array, Array]:
+        """Returns the forecasts, and the variances that the smoother expects."""
+        forecasts, variances = self.smoother.ahead(values, origins, horizon)
         if self.network:
             forecasts += self.share * (self.network.ahead(values, origins, horizon) - forecasts)
-        return np.maximum(forecasts, self.least)
+        return np.maximum(forecasts, self.least), variances
 
 
 def _fit(values: Array, lags: int, horizon: int, season: int, choices: Choices) -> _Model:
@@ -159,7 +160,7 @@ def _fit(values: Array, lags: int, horizon: int, season: int, choices: Choices) 
         return _Model(smoother, least, reason=f"the series is too short for a network on the last {lags} values")
     origins = _origins(cut, len(values))
     actual = _following(values, origins, horizon)
-    smoothed = Smoother.fit(values[:cut], season).ahead(values, origins, horizon)
+    smoothed, _ = Smoother.fit(values[:cut], season).ahead(values, origins, horizon)
     misses = {}
     for on_changes in (True, False):
         own = LaggedNetwork.fit(values[:cut], lags, on_changes, choices).ahead(values, origins, horizon)

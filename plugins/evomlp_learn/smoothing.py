@@ -13,6 +13,7 @@ from typing import Self
 import numpy as np
 
 from evomlp import Array
+from evomlp_learn.lagged import carried_forward
 
 _ALPHAS = (0.02, 0.05, 0.1, 0.15, 0.22, 0.3, 0.4, 0.5, 0.65, 0.8, 0.9, 1.0)
 _BETAS, _PHIS = (0.0, 0.02, 0.06, 0.15, 0.35), (0.85, 0.93, 0.98)
@@ -47,6 +48,16 @@ class _Filter:
             season[step] += gamma * (1 - alpha) * error
             yield error, level, trend, season
 
+    def growth_of_variance(self, horizon: int) -> Array:
+        """Returns the variance of the error (steps, settings), as a multiple of that one step ahead."""
+        alpha, beta, phi, gamma, _, _ = self.settings
+        steps = np.arange(1, horizon)[:, None]
+        # How much of one error is still in the forecast so many steps later.
+        echoes = alpha * (1 + beta * np.cumsum(phi**steps, axis=0)) + gamma * (1 - alpha) * (
+            steps % len(self.season) == 0
+        )
+        return np.vstack([np.ones(len(alpha)), 1 + np.cumsum(echoes**2, axis=0)])
+
     def transform(self, values: Array) -> Array:
         # A later value may break the rule that the earlier ones kept; it then counts as a gap.
         return np.log(np.where(values > 0, values, np.nan)) if self.is_logarithmic else values
@@ -70,30 +81,29 @@ class Smoother:
             [(own, share * weights, variance) for (own, weights, variance, _), share in zip(fits, shares, strict=True)]
         )
 
-    def ahead(self, values: Array, origins: Array, horizon: int) -> Array:
-        """Returns forecasts (origins, horizon), each from the values before its origin. Origins rise."""
-        forecasts, steps = np.zeros((len(origins), horizon)), np.arange(1, horizon + 1)
-        rows = {origin: row for row, origin in enumerate(origins.tolist())}
-        for own, weights, _ in self.members:
-            _, _, phi, _, _, drift = own.settings
-            reach = np.cumsum(phi ** steps[:, None], axis=0)
-            for origin, (_, level, trend, season) in enumerate(own.states(values[: origins[-1]]), own.start + 1):
-                if origin in rows:
-                    paths = level + reach * trend + steps[:, None] * drift + season[(origin - 1 + steps) % len(season)]
-                    forecasts[rows[origin]] += (np.exp(paths.clip(max=700)) if own.is_logarithmic else paths) @ weights
-        return forecasts
+    def ahead(self, values: Array, origins: Array, horizon: int) -> tuple[Array, Array]:
+        """Returns forecasts (origins, horizon), each from the values before its origin, and their errors' variances.
 
-    def variances(self, forecast: Array) -> Array:
-        """Returns the variance of each step's error around this forecast, were the smoothers the truth."""
-        total, steps = np.zeros(len(forecast)), np.arange(1, len(forecast))[:, None]
+        The variance is what each smoother expects of its own error, plus their disagreement. Origins must rise.
+        """
+        steps, rows = np.arange(1, horizon + 1), {origin: row for row, origin in enumerate(origins.tolist())}
+        # The moments are taken about the last value, so that a high level costs no precision.
+        anchors = carried_forward(values)[origins - 1, None]
+        means, squares = np.zeros((2, len(origins), horizon))
         for own, weights, variance in self.members:
-            alpha, beta, phi, gamma, _, _ = own.settings
-            # How much of one error is still in the forecast so many steps later.
-            echoes = alpha * (1 + beta * np.cumsum(phi**steps, axis=0))
-            echoes += gamma * (1 - alpha) * (steps % len(own.season) == 0)
-            growth = np.append(weights.sum(), (1 + np.cumsum(echoes**2, axis=0)) @ weights)
-            total += variance * growth * (forecast**2 if own.is_logarithmic else 1)
-        return total
+            _, _, phi, _, _, drift = own.settings
+            reach, growth = np.cumsum(phi ** steps[:, None], axis=0), variance * own.growth_of_variance(horizon)
+            for origin, (_, level, trend, season) in enumerate(own.states(values[: origins[-1]]), own.start + 1):
+                if origin not in rows:
+                    continue
+                paths = level + reach * trend + steps[:, None] * drift + season[(origin - 1 + steps) % len(season)]
+                noise, row = growth, rows[origin]
+                if own.is_logarithmic:
+                    paths = np.exp(paths.clip(max=300))
+                    noise = growth * paths**2
+                means[row] += (paths - anchors[row]) @ weights
+                squares[row] += ((paths - anchors[row]) ** 2 + noise) @ weights
+        return anchors + means, np.maximum(squares - means**2, 0)
 
 
 def _fit_filter(values: Array, start: int, season: int, is_logarithmic: bool) -> tuple[_Filter, Array, float, float]:

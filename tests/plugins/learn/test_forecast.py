@@ -85,14 +85,14 @@ def test_a_network_takes_over_where_smoothing_cannot_follow():
 
 def test_the_variance_of_a_random_walk_grows_by_one_step_at_a_time():
     walk = np.random.default_rng(0).normal(size=1000).cumsum() - 100
-    variances = Smoother.fit(walk, 1).variances(np.zeros(10))
+    _, (variances,) = Smoother.fit(walk, 1).ahead(walk, np.array([1000]), 10)
     np.testing.assert_allclose(variances, np.arange(1, 11), rtol=0.2)
 
 
 def test_no_forecast_sees_a_value_at_or_after_its_origin():
     series = monthly(np.random.default_rng(0), 80)
     smoother, changed = Smoother.fit(series[:50], 12), np.append(series[:60], np.ones(20))
-    first, second = (smoother.ahead(each, np.array([60, 61]), 5) for each in (series, changed))
+    first, second = (smoother.ahead(each, np.array([60, 61]), 5)[0] for each in (series, changed))
     assert (first[0] == second[0]).all() and (first[1] != second[1]).all()
 
 

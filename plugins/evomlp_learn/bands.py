@@ -10,6 +10,7 @@ from evomlp import Array
 
 _NORMAL_QUANTILE = 1.2816
 """Of 90%."""
+_MOST_LEAN = 0.2
 _ERRORS_FOR_HALF_TRUST, _ERRORS_FOR_HALF_TRUST_IN_A_SIDE = 10, 40
 
 
@@ -33,6 +34,15 @@ def band_widths(expected: Array, errors: Array, expected_then: Array, tested: in
     low, high = np.nanquantile(ratios[:, steps] / np.exp(sizes), [0.1, 0.9])
     trust = _trust(independent.mean(), _ERRORS_FOR_HALF_TRUST_IN_A_SIDE)
     return widths * (1 + trust * (max(-low, 0.1) - 1)), widths * (1 + trust * (max(high, 0.1) - 1))
+
+
+def leaning_upward(forecast: Array, below: Array, above: Array) -> tuple[Array, Array]:
+    """Returns the widths for a quantity that cannot be negative, and so can rise further than it can fall.
+
+    This is the first-order effect of errors that are symmetric in the logarithm.
+    """
+    lean = np.minimum((below + above) / (4 * np.maximum(forecast, 1e-150)), _MOST_LEAN)
+    return below * (1 - lean), above * (1 + lean)
 
 
 def _trust(count: Array, count_for_half: int) -> Array:

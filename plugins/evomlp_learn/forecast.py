@@ -12,7 +12,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from evomlp import Array, InputError, Optimizer
 from evomlp.parallel import map_in_order
 from evomlp.references import resolve
-from evomlp_learn.bands import band_widths
+from evomlp_learn.bands import band_widths, leaning_upward
 from evomlp_learn.lagged import LaggedNetwork, carried_forward
 from evomlp_learn.recipes import Choices
 from evomlp_learn.smoothing import Smoother
@@ -86,6 +86,8 @@ def forecast(
     (future,), (variance,) = final.ahead(values, np.array([len(values)]), horizon)
     below, above = band_widths(np.sqrt(variance), actual - forecasts, np.sqrt(variances), len(values) - ends[0])
     is_clear = _is_clearly_positive(misses[rival] - misses["model"])
+    if final.least == 0:
+        below, above = leaning_upward(future, below, above)
     low = np.maximum(future - below, final.least)
     return Forecast(future, low, future + above, errors, rival, is_clear, len(origins), str(final), lags)
 

@@ -30,6 +30,8 @@ class _Filter:
 
     is_logarithmic: bool
     start: int
+    count: int
+    """How many values it was fitted to, from `start` on."""
     level: float
     season: Array
     """What each step of the season adds at first, counted from the beginning of the series."""
@@ -56,7 +58,9 @@ class _Filter:
         echoes = alpha * (1 + beta * np.cumsum(phi**steps, axis=0)) + gamma * (1 - alpha) * (
             steps % len(self.season) == 0
         )
-        return np.vstack([np.ones(len(alpha)), 1 + np.cumsum(echoes**2, axis=0)])
+        growth = np.vstack([np.ones(len(alpha)), 1 + np.cumsum(echoes**2, axis=0)])
+        # The slope was only estimated, and its error adds up step by step.
+        return growth * (1 + np.arange(1, horizon + 1)[:, None] / self.count)
 
     def transform(self, values: Array) -> Array:
         # A later value may break the rule that the earlier ones kept; it then counts as a gap.
@@ -125,10 +129,9 @@ def _fit_filter(values: Array, start: int, season: int, is_logarithmic: bool) ->
     first = adjusted[:4]
     level = float(first.mean() - slope * (len(first) - 1) / 2)
     settings = np.array([setting for family in families for setting in family], np.float64).T
-    squares = np.zeros(settings.shape[1])
-    for error, *_ in _Filter(is_logarithmic, start, level, indices, settings).states(values):
+    count, squares = int(is_known.sum()), np.zeros(settings.shape[1])
+    for error, *_ in _Filter(is_logarithmic, start, count, level, indices, settings).states(values):
         squares += error**2
-    count = int(is_known.sum())
     deviances = count * np.log(np.maximum(squares / count, 1e-24 * np.mean(whole**2) + 1e-300))
     parts = np.split(deviances, np.cumsum([len(family) for family in families])[:-1])
     shares = _weights(np.array([own.min() for own in parts]), _TRUST_IN_A_TREND)
@@ -137,7 +140,7 @@ def _fit_filter(values: Array, start: int, season: int, is_logarithmic: bool) ->
     weights = weights[kept] / weights[kept].sum()
     variance = float(squares[kept] @ weights) / max(count - 2 - free, count / 2)
     jacobian = 2 * float(series[is_known].sum()) if is_logarithmic else 0.0
-    own = _Filter(is_logarithmic, start, level, indices, settings[:, kept])
+    own = _Filter(is_logarithmic, start, count, level, indices, settings[:, kept])
     return own, weights, variance, float(deviances.min()) + jacobian
 
 

@@ -14,7 +14,6 @@ from evomlp import Array, Column, InputError, Table
 from evomlp.data import Kind
 from evomlp.references import SpecPath
 from evomlp_tables import notes, targets
-from evomlp_tables.clocks import read_clock
 from evomlp_tables.copies import find_copies
 from evomlp_tables.dependence import Dependence
 from evomlp_tables.kinds import ReadColumn, gap_codes_of_the_file, read_column, without_gap_codes
@@ -162,7 +161,7 @@ class _Reader:
             told = told_subjects(sheet, sheet.find(options.group), rows, options.group_pattern, table)
             return told, [told.note]
         if options.time is not None:
-            told = told_sequence(table, read_clock(sheet, sheet.find(options.time), self._others, rows))
+            told = told_sequence(sheet, sheet.find(options.time), self._others, rows, table)
             return told, [told.note]
         found = [] if options.independent else self._find_dependence(table, columns, rows)
         if not found:

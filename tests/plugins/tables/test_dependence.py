@@ -163,6 +163,12 @@ def test_a_smooth_target_is_a_sequence_if_the_file_follows_times_of_day():
     assert load({"a": times, "x": noise(0), "y": noise(1).cumsum().cumsum()}).in_time_order
 
 
+@pytest.mark.parametrize("options", [{}, {"time": "day"}])
+def test_a_gap_among_the_times_of_day_leaves_the_dates_as_the_clock(options):
+    times = ["8:00", "", *["8:00", "16:30"] * 59]
+    assert load({"day": DAYS[:60].repeat(2), "at": times, "y": noise(0).cumsum()}, **options).in_time_order
+
+
 def test_a_shuffled_log_is_put_back_in_order():
     walk, order = noise(0).cumsum().round(3), np.argsort(noise(1))
     table = load({"day": DAYS[order], "x": noise(2), "y": walk[order]})

@@ -102,6 +102,8 @@ def most_consistent(readings: list[Dates], example: str) -> list[Dates]:
     turns = [float(min((np.diff(days) < 0).sum(), (np.diff(days) > 0).sum())) for days in courses]
     if len(np.unique(courses[0])) >= _FEWEST_DAYS_FOR_AN_ORDER and min(turns) <= 0.2 * len(courses[0]):
         kept = keep_the_clearly_least(turns, 2)
+    # No breaks: a log that runs through midnight goes on with the next day, and not a month later.
+    kept = [index for index in kept if _is_unbroken_log(readings[index].days)] or kept
     # Even steps: misread firsts of months are twelve days of each January.
     steps = [np.diff(np.unique(days)) for days in courses]
     if len(steps[0]) > 1:
@@ -114,6 +116,11 @@ def most_consistent(readings: list[Dates], example: str) -> list[Dates]:
     if re.match(r"\d\d?(\.|\W?[a-z]{3})", example, re.I):
         kept = [index for index in kept if readings[index].order == "dmy"] or kept
     return [readings[index] for index in kept]
+
+
+def _is_unbroken_log(days: Array) -> bool:
+    steps = np.diff(np.unique(days[np.isfinite(days)]))
+    return len(steps) >= _FEWEST_DAYS_FOR_AN_ORDER and steps.max() < 1 / 4
 
 
 def _are_yearly(days: Array) -> bool:

@@ -61,6 +61,12 @@ def test_with_the_order_given_any_dates_read_back(moments, order_and_form):
     np.testing.assert_allclose(table.columns[0].values, days(moments), rtol=0, atol=1e-10)
 
 
+@pytest.mark.parametrize("form", ["%d/%m/%y %H:%M", "%m/%d/%Y %H:%M", "%y/%m/%d %H:%M"])
+def test_a_log_that_runs_through_midnight_shows_its_order(form):
+    moments = pd.date_range("2016-01-09 15:30", periods=100, freq="10min")
+    np.testing.assert_allclose(read(moments.strftime(form)).columns[0].values, days(moments), rtol=0, atol=1e-10)
+
+
 def test_two_orders_that_both_make_a_course_are_refused():
     with pytest.raises(InputError, match="Give --dates dmy or mdy or ymd"):
         read(["01/02/05 10:00", "01/02/05 11:00", "01/02/05 12:00"])

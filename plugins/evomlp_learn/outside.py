@@ -88,8 +88,8 @@ def _far_values(code: NumberCode, column: Column) -> Iterator[tuple[int, str]]:
         for row in np.flatnonzero(column.missing).tolist():
             yield row, f"{code.name} is empty, which it never was in training"
     if code.seen is None:  # The model knows only the bounds that it holds its inputs within.
-        code.write(column, inputs := np.empty((len(column.values), code.width)))
-        is_far, bounds = (inputs[:, 0] <= code.clip[0]) | (inputs[:, 0] >= code.clip[1]), "the training range"
+        scaled = _scaled(code, column)
+        is_far, bounds = (scaled <= code.clip[0]) | (scaled >= code.clip[1]), "the training range"
     else:
         low, high = code.seen
         margin = _MARGIN * (high - low)
@@ -104,7 +104,12 @@ def _encoded(encoding: Encoding, columns: Sequence[Column], chosen: Sequence[int
     matrix = np.empty((len(columns[0].values), len(chosen)))
     for position, index in enumerate(chosen):
         code, column = encoding.columns[index], columns[index]
-        inputs = np.empty((len(matrix), code.width))
-        code.write(column, inputs)
-        matrix[:, position] = np.where(column.missing, np.nan, inputs[:, 0])
+        matrix[:, position] = np.where(column.missing, np.nan, _scaled(code, column))
     return matrix
+
+
+def _scaled(code: NumberCode | CategoryCode, column: Column) -> Array:
+    """The first of a column's inputs, which for a number is its scaled value."""
+    inputs = np.empty((len(column.values), code.width))
+    code.write(column, inputs)
+    return inputs[:, 0]

@@ -85,7 +85,7 @@ def _find_clock(sheet: Sheet, time: str | None, target: int | None) -> Clock | N
     for index in others:
         numerals = sheet.numerals(index)
         if _TIME_NAME.fullmatch(name_key(sheet.names[index])) and numerals.is_mostly_numbers:
-            steps = np.diff(numerals.read(numerals.decimal or ".")[0])
+            steps = np.diff(numerals.values())
             if (steps > 0).all() or (steps < 0).all():
                 return read_clock(sheet, index, others, rows)
     return next(filter(None, (order_of_labels(sheet, index) for index in others)), None)

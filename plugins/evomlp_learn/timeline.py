@@ -8,9 +8,10 @@ import numpy as np
 
 from evomlp import Array
 from evomlp_tables.clocks import Clock
+from evomlp_tables.dates import SECONDS_IN_A_DAY
 
 _SECOND = 10**6
-_DAY = 86_400 * _SECOND
+_DAY = SECONDS_IN_A_DAY * _SECOND
 _A_MONDAY = np.datetime64("1970-01-05")
 _MOST_STEPS_IN_A_DAY = 288
 _LATEST = 12

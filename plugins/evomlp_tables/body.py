@@ -109,7 +109,7 @@ class Body:
     def _is_summary(self, rows: list[list[str]], index: int, is_set_apart: bool) -> bool:
         """Whether the row begins with a label that is no value of its column, as a total or a mean does."""
         row = rows[index]
-        column, label = next(((column, cell) for column, cell in enumerate(row) if cell), (0, ""))
+        column, label = _first_cell(row)
         if _COUNT_OF_ROWS.fullmatch(label):
             return True
         if _first_cell_recurs(rows, index) or is_value(label) is not False:
@@ -124,7 +124,12 @@ class Body:
         return bool(_STATISTIC.fullmatch(label)) and (is_set_apart or filled(row) < min(map(filled, rows[:index])))
 
 
+def _first_cell(row: list[str]) -> tuple[int, str]:
+    """The column and the text of the first cell that is filled."""
+    return next(((column, cell) for column, cell in enumerate(row) if cell), (0, ""))
+
+
 def _first_cell_recurs(rows: list[list[str]], index: int) -> bool:
-    column, label = next(((column, cell) for column, cell in enumerate(rows[index]) if cell), (0, ""))
+    column, label = _first_cell(rows[index])
     above = {row[column] for row in rows[max(0, index - 100) : index] if column < len(row) and len(row) > 1}
     return fold(label) in map(fold, above)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from evomlp import Array, Column
+from evomlp_tables.probe import sums_by_group
 
 _FEWEST_SUBJECTS = 7
 """In groups of equal size. A column with fewer values, or with a few that hold most rows, is an ordinary category."""
@@ -109,7 +110,7 @@ def resemblance(groups: Array, matrix: Array) -> tuple[float, float]:
     if not 1 < len(sizes) < len(groups):
         return 0.0, 0.0
     matrix = matrix - matrix.mean(axis=0)
-    means = np.column_stack([np.bincount(groups, values) for values in matrix.T]) / sizes[:, None]
+    means = sums_by_group(groups, matrix) / sizes[:, None]
     between, total = sizes @ np.square(means).sum(axis=1), np.square(matrix).sum()
     within = (total - between) / (len(groups) - len(sizes))
     excess = between - (len(sizes) - 1) * within  # As in an analysis of variance.

@@ -10,6 +10,7 @@ import numpy as np
 
 from evomlp import Array
 from evomlp_tables.dates import MONTHS, SECONDS_IN_A_DAY
+from evomlp_tables.drift import is_sorted
 from evomlp_tables.kinds import holds_dates
 from evomlp_tables.layout import name_key
 from evomlp_tables.sheet import Sheet
@@ -61,9 +62,9 @@ _WITHIN_A_DAY = ("hhmm", "hour")
 _PARTS = {
     "month": _Part("months?|mon?|monat|mes|mois|mese|月", 1, [12], 0, ("day",), months=1),
     "quarter": _Part("quarter|qtr|q|quartal|trimestre", 1, [4], 0, months=3),
-    "day of the year": _Part("doy|day of (the )?year|julian day|day", 1, [365, 366], 86_400, _WITHIN_A_DAY),
-    "week": _Part("weeks?|wk|woche|kw|semana", 1, [52, 53], 7 * 86_400),
-    "day": _Part("days?|dy|tag|d[ií]a|jour|日", 1, range(28, 32), 86_400, _WITHIN_A_DAY),
+    "day of the year": _Part("doy|day of (the )?year|julian day|day", 1, [365, 366], SECONDS_IN_A_DAY, _WITHIN_A_DAY),
+    "week": _Part("weeks?|wk|woche|kw|semana", 1, [52, 53], 7 * SECONDS_IN_A_DAY),
+    "day": _Part("days?|dy|tag|d[ií]a|jour|日", 1, range(28, 32), SECONDS_IN_A_DAY, _WITHIN_A_DAY),
     "hhmm": _Part("hhmm|time|zeit", 0, range(2300, 2401), 60),
     "hour": _Part("hours?|hr|h|hh|time|stunde|hora|heure|時", 0, [23, 24], 3600, ("minute",)),
     "minute": _Part("minutes?|min|minuto", 0, range(30, 60), 60, ("second",)),
@@ -87,18 +88,17 @@ def calendar_columns(sheet: Sheet, indices: Collection[int]) -> list[int]:
 
 def read_clock(sheet: Sheet, index: int, others: Collection[int], rows: Array) -> Clock:
     """Returns the clock of these rows that begins with one column. Where its values repeat, `others` may refine it."""
-    ranks = None if holds_dates(sheet, index) else order_of_labels(sheet, index)
-    if ranks:
-        return ranks.take(rows)
     if holds_dates(sheet, index):
         dates = sheet.dates(index, _ADVICE)
         offsets = None if np.isnan(dates.offsets).all() else np.nan_to_num(dates.offsets)
         clock = Clock(sheet.names[index], (index,), dates.days, True, offsets).take(rows)
+    elif ranks := order_of_labels(sheet, index):
+        return ranks.take(rows)
     else:
         clock = Clock(sheet.names[index], (index,), sheet.numbers(index, _ADVICE).values[rows])
     if np.isnan(clock.values).any():
         sheet.refuse(index, rows[np.isnan(clock.values)], "a date or a number to order by", "")
-    refiner = _Refiner(sheet, [other for other in others if other != index], rows)
+    refiner = _Refiner(sheet, others, rows)
     if clock.is_calendar:
         return refiner.refine(clock, _WITHIN_A_DAY)
     if not _holds_years(sheet, index):
@@ -115,7 +115,7 @@ def _whole_numbers(sheet: Sheet, index: int) -> Array | None:
     if first in MONTHS:
         values = np.array([MONTHS.get(cell.lower(), np.nan) for cell in sheet.texts(index)], np.float64)
     elif numerals.is_mostly_numbers and not numerals.time_form:
-        values = numerals.read(numerals.decimal or ".")[0]
+        values = numerals.values()
     else:
         return None
     return None if np.isnan(values).all() or np.nan_to_num(values % 1).any() else values
@@ -138,8 +138,7 @@ def _holds_times_in_order(sheet: Sheet, index: int) -> bool:
     numerals, cells = sheet.numerals(index), sheet.cells(index).texts(1 + len(sheet) // 20)
     if not (numerals.time_form or all(re.fullmatch(r"1\d{9}(\d{3}|\.\d+)?", cell) for cell in cells)):
         return False
-    steps = np.diff(numerals.read(".")[0])
-    return bool((steps >= 0).all() or (steps <= 0).all())
+    return is_sorted(numerals.read(".")[0])
 
 
 def order_of_labels(sheet: Sheet, index: int) -> Clock | None:
@@ -154,7 +153,7 @@ def order_of_labels(sheet: Sheet, index: int) -> Clock | None:
 
 
 class _Refiner:
-    def __init__(self, sheet: Sheet, indices: list[int], rows: Array) -> None:
+    def __init__(self, sheet: Sheet, indices: Collection[int], rows: Array) -> None:
         self._sheet, self._indices, self._rows = sheet, indices, rows
         self._whole_numbers: dict[int, Array | None] = {}
 

@@ -23,7 +23,7 @@ def find_copies(table: Table) -> Dependence | None:
     codes, patterns = [], np.zeros(rows, np.int64)
     for column in table.columns:
         codes.append(np.unique(column.values, return_inverse=True)[1])
-        patterns = _combined([patterns, codes[-1]])
+        patterns = combined_codes([patterns, codes[-1]])
         if patterns.max() + 1 > (1 - _LEAST_SHARE) * rows:
             return None
     count = patterns.max() + 1
@@ -31,7 +31,7 @@ def find_copies(table: Table) -> Dependence | None:
         return None
 
     # Columns may rise and fall together, so only the three most varied count as independent evidence.
-    whole_rows = _combined([patterns, np.unique(table.target.values, return_inverse=True)[1]])
+    whole_rows = combined_codes([patterns, np.unique(table.target.values, return_inverse=True)[1]])
     firsts = np.unique(whole_rows, return_index=True)[1]
     shares = sorted(_share_of_equal_pairs(own[firsts]) for own in (*codes, table.target.values))
     are_certain = len(firsts) <= (1 - _LEAST_SHARE) * rows and _share_of_equal_pairs(whole_rows) > 20 * np.prod(
@@ -53,11 +53,11 @@ def find_copies(table: Table) -> Dependence | None:
 def _exceed_chance(patterns: Array, codes: list[Array]) -> bool:
     """Whether rows agree more often than they do once each column has been shuffled."""
     rng = np.random.default_rng(0)
-    by_chance = [_share_of_equal_pairs(_combined(map(rng.permutation, codes))) for _ in range(_SHUFFLES)]
+    by_chance = [_share_of_equal_pairs(combined_codes(map(rng.permutation, codes))) for _ in range(_SHUFFLES)]
     return bool(_share_of_equal_pairs(patterns) > np.mean(by_chance) + 4 * np.std(by_chance))
 
 
-def _combined(codes: Iterable[Array]) -> Array:
+def combined_codes(codes: Iterable[Array]) -> Array:
     """One code for each distinct combination of these codes."""
     combined, *rest = codes
     for own in rest:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from evomlp import Array, Column, Table
-from evomlp_tables.probe import input_matrix, target_matrix
+from evomlp_tables.probe import input_matrix, sums_by_group, target_matrix
 
 FEWEST_TIMES = 20
 LEAST_LIKENESS = 0.3
@@ -55,7 +55,7 @@ def counts_time(column: Column, table: Table) -> bool:
 def _within(blocks: Array, matrix: Array) -> Array:
     """Each row's difference from the mean of its block."""
     sizes = np.maximum(np.bincount(blocks), 1)
-    return matrix - np.column_stack([np.bincount(blocks, values) / sizes for values in matrix.T])[blocks]
+    return matrix - (sums_by_group(blocks, matrix) / sizes[:, None])[blocks]
 
 
 def sorted_blocks(table: Table) -> Array:

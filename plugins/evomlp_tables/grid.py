@@ -10,7 +10,7 @@ import numpy as np
 from evomlp import Array, InputError
 from evomlp_tables.cells import Cells, Grid, Row, Source
 from evomlp_tables.columns import collect_columns, only_rows, unique_names
-from evomlp_tables.layout import Layout, find_layout, is_rule, name_key
+from evomlp_tables.layout import Layout, filled_length, find_layout, is_rule, name_key
 from evomlp_tables.limits import MAX_COLUMNS, require_room, require_width
 from evomlp_tables.subtotals import subtotal_rows
 
@@ -145,7 +145,7 @@ class _GridFinder:
 
 def _cells_needed(layout: Layout, names: list[str], expected: Collection[str]) -> int:
     """A row must reach the last column that has a name."""
-    needed = max((index + 1 for index, name in enumerate(layout.header) if name), default=len(names))
+    needed = filled_length(layout.header) or len(names)
     # Rows to predict may stand under the training file's header, and end before its target.
     if layout.width == needed - 1 and expected and set(map(name_key, expected)) <= set(map(name_key, names[:-1])):
         return layout.width

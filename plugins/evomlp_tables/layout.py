@@ -38,7 +38,7 @@ def find_layout(rows: list[list[str]], has_header: bool | None, expected: Collec
     """Works from a file's first rows. `expected` are names that the caller believes the header to hold."""
     body = Body.of(rows, is_text)
     start = _start_of_data(rows, body)
-    width = body.width if is_text else max(map(_length, rows[start:]))
+    width = body.width if is_text else max(map(filled_length, rows[start:]))
     # A small whole number may be a column's position, which any data cell could equal.
     keys = {name_key(name) for name in expected if not (name.lstrip("-").isdecimal() and abs(int(name[:9])) <= width)}
     header = None if has_header is False else _header_row(rows, body, start, keys, bool(has_header))
@@ -50,7 +50,7 @@ def find_layout(rows: list[list[str]], has_header: bool | None, expected: Collec
         end += 1
     header_rows, names = _joined_header(rows[:end], header, keys)
     if not is_text:
-        names = names[: _length(names)]
+        names = names[: filled_length(names)]
     if is_text and len(names) == width - 1 and _are_row_names([row[0] for row in rows[end:] if len(row) == width]):
         names = ["", *names]
     captions = [row for row in rows[header_rows[-1] + 1 : end] if body.has_width(row)]
@@ -105,10 +105,10 @@ def _header_row(rows: list[list[str]], body: Body, start: int, keys: set[str], m
 
 def _spans(row: list[str], body: Body) -> bool:
     """Whether a row has a name for each column, give or take an index at its start or a target at its end."""
-    return body.is_full(row) and (body.has_width(row) or abs(_length(row) - body.width) <= 1)
+    return body.is_full(row) and (body.has_width(row) or abs(filled_length(row) - body.width) <= 1)
 
 
-def _length(row: list[str]) -> int:
+def filled_length(row: list[str]) -> int:
     """Up to its last filled cell."""
     return max((index + 1 for index, cell in enumerate(row) if cell), default=0)
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from evomlp import Column
+from evomlp_tables.dates import SECONDS_IN_A_DAY
 from evomlp_tables.sheet import LOST_FORMULAS, Sheet
 
 _TITLES = {"number": "numbers", "category": "categories", "date": "dates", "time": "times"}
@@ -63,7 +64,7 @@ def summarise(sheet: Sheet, index: int, column: Column | None, use: str) -> Colu
     elif kind == "time":
         ends = [sheet.texts(index)[row] for row in rows]
     else:
-        seconds = np.rint(column.values[list(rows)] * 86_400).astype(np.int64).astype("datetime64[s]")
+        seconds = np.rint(column.values[list(rows)] * SECONDS_IN_A_DAY).astype(np.int64).astype("datetime64[s]")
         ends = [str(each).replace("T", " ").removesuffix(" 00:00:00") for each in seconds]
     return ColumnSummary(column.name, use, kind, " to ".join(ends), empty)
 

@@ -101,6 +101,10 @@ class Numerals:
     def is_mostly_numbers(self) -> bool:
         return 2 * self.count > self.filled
 
+    def values(self) -> Array:
+        """Returns the values by the column's own decimal mark, with NaN for any cell that is no number."""
+        return self.read(self.decimal or ".")[0]
+
     def read(self, decimal: str, *, as_percentages: bool = False) -> tuple[Array, Array]:
         """Returns the values, with NaN for empty and unreadable cells, and the rows of the unreadable ones.
 

@@ -46,6 +46,11 @@ def input_matrix(table: Table) -> Array:
     return inputs - inputs.mean(axis=0)
 
 
+def sums_by_group(groups: Array, matrix: Array) -> Array:
+    """Returns one row for each group, with the sum of its rows."""
+    return np.column_stack([np.bincount(groups, values) for values in matrix.T])
+
+
 def flattery_by_groups(table: Table, groups: Array, *, knows_group: bool = False) -> Flattery:
     """Compares leaving out single rows with leaving out whole groups. The model may be told each row's group."""
     rows = _sample_of_groups(groups)
@@ -53,7 +58,7 @@ def flattery_by_groups(table: Table, groups: Array, *, knows_group: bool = False
     targets, sizes = target_matrix(table), np.bincount(groups)
     members = [np.flatnonzero(groups == group) for group in np.flatnonzero(sizes > 1)]
     # The mean of the other groups leans against the one that is left out, which is no sign of dependence.
-    totals = np.column_stack([np.bincount(groups, values) for values in targets.T])
+    totals = sums_by_group(groups, targets)
     lean = (totals / np.maximum(len(groups) - sizes, 1)[:, None])[groups]
     random, careful = [], []
     for kernel in _kernels(table, groups if knows_group else None):

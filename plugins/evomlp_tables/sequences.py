@@ -81,12 +81,15 @@ def find_sequence(table: Table, clocks: list[Clock]) -> Dependence | None:
 
 def _sequence_without_a_calendar(table: Table) -> Dependence | None:
     """A file may be sorted by anything. It is a log if the target wanders with an input, or along the sorted one."""
-    if is_sorted_by_target(table.target) or likeness_of_neighbours(target_matrix(table)) < LEAST_LIKENESS:
+    if is_sorted_by_target(table.target):
+        return None
+    likeness = likeness_of_neighbours(target_matrix(table))
+    if likeness < LEAST_LIKENESS:
         return None
     numbers = [column for column in table.columns if column.kind != "category" and not column.missing.all()]
     blocks = sorted_blocks(table)
     has_wanderer = any(wanders(column, blocks) for column in numbers if not is_sorted(column.values))
-    is_a_log = has_wanderer and likeness_of_neighbours(target_matrix(table)) > LEAST_LIKENESS_WITHOUT_A_CLOCK
+    is_a_log = has_wanderer and likeness > LEAST_LIKENESS_WITHOUT_A_CLOCK
     counters = [column for column in numbers if counts_time(column, table)]
     counter = max(counters, key=lambda column: len(np.unique(column.values)), default=None)
     if counter is None:

@@ -137,10 +137,9 @@ class Sheet:
         if index in self._dates:
             return self._dates[index]
         cells, given = self.texts(index), self._options.dates
-        readings = read_dates(cells, ORDERS, trained.first_year)
-        if given:  # It does not hold for a column that is written another way altogether.
-            told = read_dates(cells, [given], trained.first_year)
-            readings = readings if np.isnan(told[0].days).all() else told
+        readings = read_dates(cells, [given] if given else ORDERS, trained.first_year)
+        if given and np.isnan(readings[0].days).all():  # This column is written another way altogether.
+            readings = read_dates(cells, ORDERS, trained.first_year)
         unreadable = [row for row in np.flatnonzero(np.isnan(readings[0].days)) if not is_no_date(cells[row])]
         if unreadable:
             self.refuse(index, np.array(unreadable), "a date", advice)

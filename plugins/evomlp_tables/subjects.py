@@ -18,6 +18,7 @@ from evomlp_tables.candidates import (
     is_fixed,
     resemblance,
 )
+from evomlp_tables.copies import combined_codes
 from evomlp_tables.dependence import Dependence
 from evomlp_tables.labels import read_labels
 from evomlp_tables.probe import Flattery, flattery_by_groups, input_matrix, target_matrix
@@ -81,12 +82,14 @@ def _confirmed(table: Table, candidates: list[Candidate]) -> Iterator[Dependence
 def _pairs(table: Table, columns: Sequence[Column], targets: Array) -> Iterator[Dependence]:
     """Yields subjects that take two columns to name, as a mouse within its cage, if each has one target throughout."""
     coarse = (each for each in columns if 1 < len(np.unique(each.values[: len(targets)])) <= len(targets) / 10)
-    for pair in combinations(islice(coarse, _MOST_COLUMNS_PAIRED), 2):
-        first, second = (np.unique(each.values, return_inverse=True)[1] for each in pair)
-        groups = np.unique(first * len(table) + second, return_inverse=True)[1]
-        shares = [resemblance(own[: len(targets)], targets)[0] for own in (groups, first, second)]
+    paired = list(islice(coarse, _MOST_COLUMNS_PAIRED))
+    codes = [np.unique(each.values, return_inverse=True)[1] for each in paired]
+    shares = [resemblance(own[: len(targets)], targets)[0] for own in codes]
+    for first, second in combinations(range(len(paired)), 2):
+        pair, groups = (paired[first], paired[second]), combined_codes([codes[first], codes[second]])
+        share = resemblance(groups[: len(targets)], targets)[0]
         others = [column for column in table.columns if column not in pair]
-        is_fixed_by_both = is_fixed(shares[0], targets) and not is_fixed(max(shares[1:]), targets)
+        is_fixed_by_both = is_fixed(share, targets) and not is_fixed(max(shares[first], shares[second]), targets)
         if others and is_fixed_by_both and effective_count(np.bincount(groups)) >= _FEWEST_FOR_A_CROWD:
             flattery = flattery_by_groups(replace(table, columns=others), groups)
             if flattery.exceeds(_LEAST_GAIN_OF_A_QUANTITY):

@@ -28,7 +28,7 @@ def _closing_totals(columns: list[Cells]) -> list[int]:
         return []
     matches, numbers = np.zeros((2, len(labels) - end))
     for numerals in map(Numerals, columns[1:]):
-        values = numerals.read(numerals.decimal or ".")[0]
+        values = numerals.values()
         if numerals.is_mostly_numbers and np.isfinite(values[:end]).any():
             totals = np.array([[np.nansum(values[:end])], [np.nanmean(values[:end])]])
             matches += (np.abs(values[end:] - totals) <= 0.02 * np.nanstd(values[:end])).any(axis=0)
@@ -45,7 +45,7 @@ def _labelled_totals(columns: list[Cells]) -> Array:
     sums, numbers = np.zeros((2, len(rows)))
     for numerals in map(Numerals, columns):
         if numerals.is_mostly_numbers:
-            values = numerals.read(numerals.decimal or ".")[0]
+            values = numerals.values()
             sums += _add_up(values, rows)
             numbers += np.abs(values[rows]) > 0
     is_total = (sums > 0) & (2 * sums >= numbers)

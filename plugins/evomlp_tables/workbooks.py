@@ -16,6 +16,7 @@ from typing import Any
 from evomlp import InputError
 from evomlp.errors import suggest
 from evomlp_tables.cells import Row, Source, StoredNumber
+from evomlp_tables.dates import SECONDS_IN_A_DAY
 from evomlp_tables.layout import name_key
 from evomlp_tables.limits import MAX_WORKBOOK_BYTES
 
@@ -126,7 +127,7 @@ def _xls_rows(sheet: Any) -> Iterator[Row]:
         if cell.ctype == xlrd.XL_CELL_DATE:
             value = xlrd.xldate_as_datetime(value, book.datemode)
             if form and "[" in form.format_str.partition(":")[0][-4:]:  # [h]:mm is a duration.
-                value = datetime.timedelta(seconds=round(86_400 * cell.value, 3))
+                value = datetime.timedelta(seconds=round(SECONDS_IN_A_DAY * cell.value, 3))
             elif cell.value < 1:
                 value = value.time()
         elif cell.ctype == xlrd.XL_CELL_BOOLEAN:

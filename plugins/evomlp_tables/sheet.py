@@ -85,7 +85,7 @@ class Sheet:
         index = self.index_of(name)
         if index is not None:
             return index
-        if re.fullmatch(r"-?[1-9]\d{0,5}", name) and abs(int(name)) <= len(self.names):
+        if re.fullmatch(r"-?[1-9]\d{0,5}", name) and -self._end <= int(name) <= len(self.names):
             return int(name) - 1 if int(name) > 0 else self._end + int(name)
         hint = "" if self.has_header else " The first row reads as data; if it holds names, give --header."
         raise InputError(f"it has no column {name!r}. {suggest(name, self.names)}{hint}")

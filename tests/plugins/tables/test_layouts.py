@@ -95,6 +95,13 @@ def test_a_header_that_does_not_match_its_rows_shifts_no_column(content):
         load(content, "b")
 
 
+def test_a_position_from_the_end_does_not_wrap_round():
+    content = ("a,b,y\n" + lines()).replace("\n", ",,,\n")
+    assert load(content, "-3").target.name == "a"
+    with pytest.raises(InputError, match="it has no column '-4'"):
+        load(content, "-4")
+
+
 def test_a_first_row_that_lacks_a_cell_is_not_taken_for_a_title():
     with pytest.raises(InputError, match="line 1 has 2 cells where 3 are expected"):
         load("1.5,2\n" + lines(), "-1")

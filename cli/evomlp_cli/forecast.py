@@ -37,6 +37,7 @@ def command(
     header: options.Header = None,
     sheet: options.Sheet = None,
     missing: options.Missing = None,
+    number: options.AsNumber = None,
 ) -> None:
     """Forecast a series, beside the naive forecast."""
     from evomlp_cli import outputs, terminal
@@ -48,7 +49,7 @@ def command(
 
     if out:
         outputs.check_writable(out, file)
-    series = read_series(file, ReadOptions(**options.given(context, ReadOptions)), target, time)
+    series = read_series(file, ReadOptions(**options.given(context, ReadOptions)), target, time, number or ())
     notes = list(series.notes)
     if season is None:
         season = series.season()

@@ -1,6 +1,7 @@
 """A table's column as a series, oldest first, with the times that follow it and its season."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -39,14 +40,22 @@ class Series:
         return season if season and 2 * season <= len(self.values) else _season_of(self.values)
 
 
-def read_series(path: Path, options: ReadOptions, target: str | None, time: str | None) -> Series:
-    """Reads the `target` column in the order of `time`. Either is found from the file if it is None."""
+def read_series(
+    path: Path, options: ReadOptions, target: str | None, time: str | None, number: Collection[str] = ()
+) -> Series:
+    """Reads the `target` column in the order of `time`. Either is found from the file if it is None.
+
+    If `number` names the series, none of its numbers is taken for a gap code.
+    """
     with open_sheet(path, options, [name for name in (target, time) if name]) as sheet:
         index = sheet.find(target) if target else None
         clock = _find_clock(sheet, time, index)
         if index is None:
             index = _only_other_column(sheet, clock)
-        column = read_quantity(sheet, index, "Correct it, or give --missing TEXT.")
+        if index in [sheet.find(name) for name in number]:
+            column = sheet.numbers(index, None)
+        else:
+            column = read_quantity(sheet, index, "Correct it, or give --missing TEXT.")
         require_values(sheet, index, column)
         order = _by_time(sheet, clock) if clock else np.arange(len(sheet))
         known = np.flatnonzero(~column.missing[order])

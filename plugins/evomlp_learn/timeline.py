@@ -75,7 +75,9 @@ class Timeline:
         if self.positions() is None and not np.allclose(np.diff(self.ticks[-_LATEST - 1 :]), self.step, atol=0):
             return None
         if self.unit == "number":
-            return [f"{self.ticks[-1] + self.step * ahead:.12g}" for ahead in range(1, count + 1)]
+            times = self.ticks[-1] + self.step * np.arange(1, count + 1)
+            # Twelve digits hide the rounding errors of fractions, but a Unix time in milliseconds has thirteen.
+            return [f"{time:.12g}" if time % 1 else f"{time:.0f}" for time in times]
         ticks = self.ticks[-1] + int(self.step) * np.arange(-2, count + 1)
         if self.unit == "month":
             ticks = ticks.astype("datetime64[M]").astype("datetime64[us]").astype(np.int64)

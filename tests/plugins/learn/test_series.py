@@ -41,6 +41,7 @@ def series_of(header, times, way=1):
         ("a", HOURS.strftime("%Y-%m-%d %H:%M CET"), ["2024-10-27 06:00:00", "2024-10-27 07:00:00"]),
         ("a", [f"FY {year}/{(year + 1) % 100:02}" for year in range(1990, 2020)], None),
         ("a", 1_700_000_000 + 3600 * np.arange(30), ["1700108000", "1700111600"]),
+        ("a", 1_700_000_000_001 + 250 * np.arange(30), ["1700000007501", "1700000007751"]),
         ("time", [f"0:{minute:02}:00" for minute in range(30)], None),
     ],
 )
@@ -58,6 +59,14 @@ def test_only_the_end_of_summer_time_may_repeat_a_time():
 def test_an_absent_row_is_a_gap_and_shifts_no_season():
     series = series_of("when", MONTHS.delete(7).date)
     assert np.flatnonzero(np.isnan(series.values)).tolist() == [7] and series.season() == 12
+
+
+def test_a_repeated_far_value_is_kept_as_the_refusal_advises():
+    values = [2000 if step % 10 == 5 else 10 + step / 7 for step in range(60)]
+    path = write("s.csv", "load\n" + "".join(f"{value}\n" for value in values))
+    with pytest.raises(InputError, match="if it is real, --number load"):
+        read_series(path, ReadOptions(), None, None)
+    assert read_series(path, ReadOptions(), None, None, ["load"]).values.tolist() == values
 
 
 def test_a_time_of_day_past_midnight_is_refused():

@@ -1,4 +1,4 @@
-"""The optimizers that the two papers compare with, and random search."""
+"""The optimizers that the DGCO and MVO papers compare with, and random search."""
 
 import evomlp
 from evomlp_baselines.aco import ACO
@@ -15,6 +15,7 @@ EVOMLP_API = 1
 
 @evomlp.hookimpl
 def evomlp_optimizers() -> dict[str, type[evomlp.Optimizer]]:
+    """Returns this plugin's optimizers by the names that specs use."""
     return {
         "gwo": GWO,
         "pso": PSO,

@@ -1,9 +1,4 @@
-"""The evolution strategy of the MVO paper, which comes from Simon's package (doi:10.1109/TEVC.2008.919004).
-
-Unlike a textbook (mu + lambda) strategy it mutates the parents too, and its one-fifth rule counts every mutation
-since the start. A child has no loss before it mutates, so the rule counts the parents' mutations. As nearly all
-survive, the parents stay poor enough for over a fifth of those to succeed, and sigma grows without bound.
-"""
+"""The evolution strategy of the MVO paper, from Simon's package (doi:10.1109/TEVC.2008.919004)."""
 
 import numpy as np
 from pydantic import Field
@@ -12,40 +7,61 @@ import evomlp
 from evomlp.operators import blend
 
 ELITES = 2
+MAX_SIGMA = 1e30
 
 
 class ES(evomlp.Optimizer):
-    """Evolution strategy of the MVO paper."""
+    """Evolution strategy of the MVO paper.
+
+    Unlike a textbook (mu + lambda) strategy it mutates the parents too, and its one-fifth rule
+    counts every mutation since the start. A child has no loss before it mutates, so the rule
+    counts only the parents' mutations. As nearly all points survive, the parents stay poor enough
+    for over a fifth of those to succeed, and sigma grows without bound.
+    """
 
     elitist = True
-    exempt = {"beats_random_search": "with so little selection, sigma grows until it samples the box's corners"}
+    exempt = {
+        "beats_random_search": (
+            "with so little selection, sigma grows until it samples the box's corners"
+        )
+    }
     citation = """@article{simon2008bbo,
   author = {Simon, D.}, title = {Biogeography-based optimization},
-  journal = {IEEE Transactions on Evolutionary Computation}, volume = {12}, number = {6}, pages = {702--713},
+  journal = {IEEE Transactions on Evolutionary Computation}, volume = {12}, number = {6}, \
+pages = {702--713},
   year = {2008}, doi = {10.1109/TEVC.2008.919004}
 }"""
 
     population: int = Field(50, ge=3)
+    """The number of parents, mu."""
     children: int = Field(10, ge=1)
-    """Lambda."""
+    """The number of children in a generation, lambda."""
     sigma: float = Field(1.0, gt=0)
-    """The deviation of the noise at first."""
+    """The standard deviation of a mutation at first."""
 
     def run(self, search: evomlp.Search) -> None:
+        """Selects, recombines and mutates until the budget is spent."""
         pool = search.sample(self.population)
         losses = search.evaluate(pool)
-        sigma, mutations, improvements = self.sigma, 0, 0
+        sigma = self.sigma
+        mutations = improvements = 0
         while True:
             survivors = np.argsort(losses, kind="stable")[: self.population]
             parents, parent_losses = pool[survivors], losses[survivors]
-            mothers, fathers = parents[search.rng.integers(self.population, size=(2, self.children))]
-            pool = np.concatenate([parents, blend(search.chance(mothers.shape, 0.5), mothers, fathers)])
+
+            couples = search.rng.integers(self.population, size=(2, self.children))
+            mothers, fathers = parents[couples]
+            children = blend(search.chance(mothers.shape, 0.5), mothers, fathers)
+
+            pool = np.concatenate([parents, children])
             pool[ELITES:] += sigma * search.normal(pool[ELITES:].shape)
             losses = search.evaluate(search.amend(pool, out=pool))
+
             mutations += self.population - ELITES
             improvements += int((losses[ELITES : self.population] < parent_losses[ELITES:]).sum())
-            sigma = min(one_fifth_rule(sigma, improvements / mutations), 1e30)
+            sigma = min(one_fifth_rule(sigma, improvements / mutations), MAX_SIGMA)
 
 
 def one_fifth_rule(sigma: float, success_rate: float) -> float:
+    """Returns a smaller sigma if under a fifth of the mutations succeeded, else a larger one."""
     return sigma / 1.22 if success_rate < 0.2 else sigma * 1.22

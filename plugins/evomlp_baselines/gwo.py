@@ -1,8 +1,4 @@
-"""The grey wolf optimizer (doi:10.1016/j.advengsoft.2013.12.007).
-
-The leaders are the three best points so far, as the article says; its author's MATLAB drops a displaced leader
-instead of demoting it. Every wolf takes its move, better or not.
-"""
+"""The grey wolf optimizer (doi:10.1016/j.advengsoft.2013.12.007)."""
 
 import numpy as np
 from pydantic import Field
@@ -13,7 +9,18 @@ from evomlp.operators import fittest
 
 
 class GWO(evomlp.Optimizer):
-    """Grey wolf optimizer."""
+    """Grey wolf optimizer.
+
+    Each wolf moves to the mean of three random points, one around each leader, whether that is
+    better or not. The leaders are the three best points so far, as the article says; its author's
+    MATLAB drops a displaced leader instead of demoting it.
+
+    Example:
+        >>> def sphere(points):
+        ...     return (points**2).sum(axis=1)
+        >>> evomlp.minimize(sphere, [-5] * 3, 5, GWO(population=20), 2000).loss < 0.01
+        True
+    """
 
     citation = """@article{mirjalili2014gwo,
   author = {Mirjalili, S. and Mirjalili, S. M. and Lewis, A.}, title = {Grey wolf optimizer},
@@ -22,27 +29,30 @@ class GWO(evomlp.Optimizer):
 }"""
 
     population: int = Field(50, ge=3)
+    """The number of wolves."""
     a_start: float = Field(2.0, gt=0)
-    """a falls from here to 0."""
+    """The first value of a, which scales the steps and falls linearly to 0."""
 
     def run(self, search: evomlp.Search) -> None:
+        """Moves the wolves around their leaders until the budget is spent."""
         wolves = search.sample(self.population)
         leaders, leader_losses = wolves[:0], np.empty(0)
         while True:
             losses = search.evaluate(wolves)
             leaders, leader_losses = fittest(3, leaders, leader_losses, wolves, losses)
-            a, shape = self.a_start * (1 - search.progress), wolves.shape
-            # The mean over the leaders of leader - A D, with the third folded into A.
+            a = self.a_start * (1 - search.progress)
+            # The new position is the mean over the leaders of leader - A D, with A in [-a, a].
+            # Drawing A / 3 saves dividing the sum by 3.
             moved = leaders.mean(axis=0)
             for leader in leaders:
-                step = distance(leader, wolves, c=search.uniform(shape, 0, 2))
-                step *= search.uniform(shape, -a / 3, a / 3)
+                step = distance(leader, wolves, c=search.uniform(wolves.shape, 0, 2))
+                step *= search.uniform(wolves.shape, -a / 3, a / 3)
                 moved = np.subtract(moved, step, out=step)
             wolves = search.amend(moved, out=moved)
 
 
 def distance(leader: Array, wolves: Array, c: Array) -> Array:
-    """D = |C leader - X|, written over `c`."""
+    """Returns D = |C leader - X| for every wolf X, written over `c`."""
     c *= leader
     c -= wolves
     return np.abs(c, out=c)

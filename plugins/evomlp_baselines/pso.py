@@ -1,8 +1,4 @@
-"""Particle swarm optimization (doi:10.1109/ICNN.1995.488968): fully connected, with draws for each coordinate.
-
-The defaults are the constriction values, which converge. Both papers use other values and leave the velocity alone
-at a wall; their specs say so in options.
-"""
+"""Particle swarm optimization (doi:10.1109/ICNN.1995.488968)."""
 
 import numpy as np
 from pydantic import Field
@@ -12,7 +8,13 @@ from evomlp import Array
 
 
 class PSO(evomlp.Optimizer):
-    """Particle swarm optimization."""
+    """Particle swarm optimization.
+
+    Each particle is pulled towards its personal best and towards the best of the whole swarm, with
+    a random draw for each coordinate. The defaults are the constriction values, which converge.
+    The DGCO and MVO papers use other values and leave the velocity alone at a wall; their specs
+    set those options.
+    """
 
     citation = """@inproceedings{kennedy1995pso,
   author = {Kennedy, J. and Eberhart, R.}, title = {Particle swarm optimization},
@@ -20,40 +22,54 @@ class PSO(evomlp.Optimizer):
 }"""
 
     population: int = Field(50, ge=2)
+    """The number of particles."""
     inertia: float = Field(0.7298, ge=0)
+    """The share of its velocity that a particle keeps from one iteration to the next."""
     inertia_end: float | None = Field(None, ge=0)
-    """If given, the inertia moves linearly to this."""
+    """If given, the inertia moves linearly to this value as the budget is spent."""
     c1: float = Field(1.49618, ge=0)
-    """The pull of a particle's own best."""
+    """The strength of the pull towards a particle's personal best."""
     c2: float = Field(1.49618, ge=0)
-    """The pull of the swarm's best."""
+    """The strength of the pull towards the swarm's best."""
     max_velocity: float | None = Field(None, gt=0)
+    """If given, the largest step along any coordinate."""
     bounce: float = Field(-0.5, ge=-1, le=1)
-    """Multiplies the velocity of a coordinate that hit a wall; 1 leaves it alone, and particles then stick."""
+    """The factor on the velocity of a coordinate that hit a wall. 1 leaves it alone, and particles
+    then stick to the walls."""
 
     def run(self, search: evomlp.Search) -> None:
+        """Moves the particles until the budget is spent."""
         positions = search.sample(self.population)
         velocities = np.zeros_like(positions)
-        own_bests, own_losses = positions.copy(), search.evaluate(positions)
+        shape = positions.shape
+        personal_bests = positions.copy()
+        personal_losses = search.evaluate(positions)
         while True:
             velocities *= self.inertia_at(search.progress)
-            velocities += pull(positions, own_bests, search.uniform(positions.shape, 0, self.c1))
-            velocities += pull(positions, search.best, search.uniform(positions.shape, 0, self.c2))
+            velocities += pull(positions, personal_bests, search.uniform(shape, 0, self.c1))
+            velocities += pull(positions, search.best, search.uniform(shape, 0, self.c2))
             if self.max_velocity is not None:
                 velocities.clip(-self.max_velocity, self.max_velocity, out=velocities)
+
             unbounded = positions + velocities
             search.amend(unbounded, out=positions)
             if self.bounce != 1:
-                velocities.reshape(-1)[np.flatnonzero(positions != unbounded)] *= self.bounce
+                hit_wall = np.flatnonzero(positions != unbounded)
+                velocities.reshape(-1)[hit_wall] *= self.bounce
+
             losses = search.evaluate(positions)
-            improved = np.flatnonzero(losses < own_losses)
-            own_bests[improved], own_losses[improved] = positions[improved], losses[improved]
+            improved = np.flatnonzero(losses < personal_losses)
+            personal_bests[improved] = positions[improved]
+            personal_losses[improved] = losses[improved]
 
     def inertia_at(self, progress: float) -> float:
-        return self.inertia if self.inertia_end is None else self.inertia + (self.inertia_end - self.inertia) * progress
+        """Returns the inertia, given the share of the budget spent."""
+        if self.inertia_end is None:
+            return self.inertia
+        return self.inertia + (self.inertia_end - self.inertia) * progress
 
 
 def pull(positions: Array, towards: Array, strength: Array) -> Array:
-    """c u (towards - x), written over `strength`."""
+    """Returns strength * (towards - positions), written over `strength`."""
     strength *= towards - positions
     return strength

@@ -1,4 +1,4 @@
-"""Random search: the floor that every optimizer should clear. It draws from the whole box, not the starting range."""
+"""Random search: the baseline that every optimizer should beat."""
 
 from pydantic import Field
 
@@ -6,7 +6,10 @@ import evomlp
 
 
 class RandomSearch(evomlp.Optimizer):
-    """Uniform draws from the whole box."""
+    """Uniform draws from the whole box.
+
+    It ignores the starting range, even for its first batch.
+    """
 
     exempt = {
         "beats_random_search": "it is random search",
@@ -14,7 +17,9 @@ class RandomSearch(evomlp.Optimizer):
     }
 
     population: int = Field(50, ge=1)
+    """The number of points in a batch."""
 
     def run(self, search: evomlp.Search) -> None:
+        """Evaluates random points until the budget is spent."""
         while True:
             search.evaluate(search.anywhere(self.population))

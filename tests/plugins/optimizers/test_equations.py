@@ -112,7 +112,7 @@ def test_aco_deposits_and_its_fast_picks_equal_the_literal_loop():
 
 def test_sso_equations():
     spiders = np.random.default_rng(0).normal(size=(5, 4))
-    np.testing.assert_allclose(sso.distances(spiders), cdist(spiders, spiders) / 2, atol=1e-7)
+    np.testing.assert_allclose(sso.pairwise_distances(spiders), cdist(spiders, spiders) / 2, atol=1e-7)
     assert sso.vibration(0.5, 2.0) == approx(0.5 * np.exp(-4))
     # One dominant male, at 1, with one female within the radius of 4.5 and one beyond it.
     (child,) = sso.mate(np.random.default_rng(0), np.repeat([[0.0], [9], [1], [5]], 900, axis=1), a([1, 1, 0.5, 0]), 2)

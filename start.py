@@ -17,8 +17,16 @@ PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python
 
 
 def install(extra: str) -> None:
-    """Again only when what pip builds from has changed."""
-    sources = [ROOT / "pyproject.toml", *sorted(ROOT.glob("core/*/*.[ch]")), *sorted(ROOT.glob("plugins/*/*.[ch]"))]
+    """Installs evomlp into .venv, unless nothing that pip builds from has changed since last time.
+
+    Args:
+        extra: The optional dependencies as pip takes them, such as "[test]", or "" for none.
+    """
+    sources = [
+        ROOT / "pyproject.toml",
+        *sorted(ROOT.glob("core/*/*.[ch]")),
+        *sorted(ROOT.glob("plugins/*/*.[ch]")),
+    ]
     digest = hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()
     stamp = ENVIRONMENT / f"installed{extra}"
     if stamp.exists() and stamp.read_text() == digest:
@@ -26,21 +34,25 @@ def install(extra: str) -> None:
     print(f"Installing evomlp into {ENVIRONMENT}; this happens once.", file=sys.stderr)
     if not PYTHON.exists():
         venv.create(ENVIRONMENT, with_pip=True, symlinks=os.name != "nt")
-    pip = [PYTHON, "-m", "pip", "install", "--quiet", "--disable-pip-version-check", "--editable", f".{extra}"]
-    if subprocess.run(pip, cwd=ROOT, stdout=sys.stderr).returncode:
+    options = ["--quiet", "--disable-pip-version-check", "--editable"]
+    command = [PYTHON, "-m", "pip", "install", *options, f".{extra}"]
+    if subprocess.run(command, cwd=ROOT, stdout=sys.stderr).returncode:
         sys.exit("The installation failed; pip's message is above.")
     stamp.write_text(digest)
 
 
 def main(arguments: list[str]) -> None:
+    """Installs evomlp if need be, and runs the tests or a command with these arguments."""
     if sys.version_info < (3, 11):  # noqa: UP036
         sys.exit("evomlp needs Python 3.11 or later.")
-    is_test = arguments[:1] == ["test"]
-    install("[test]" if is_test else "")
-    if is_test:
+    if arguments[:1] == ["test"]:
+        install("[test]")
         os.chdir(ROOT)
-    command = ["pytest", "-n", "auto", "--dist", "worksteal", *arguments[1:]] if is_test else ["evomlp_cli", *arguments]
-    if os.name == "nt":
+        command = ["pytest", "-n", "auto", "--dist", "worksteal", *arguments[1:]]
+    else:
+        install("")
+        command = ["evomlp_cli", *arguments]
+    if os.name == "nt":  # There, exec would return to the shell while the command still runs.
         sys.exit(subprocess.run([PYTHON, "-m", *command]).returncode)
     os.execv(PYTHON, [str(PYTHON), "-m", *command])
 

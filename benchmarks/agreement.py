@@ -1,6 +1,9 @@
-"""Our training MSE beside an independent implementation's, under dgco-2024: python benchmarks/agreement.py [FOLDER]
+"""Compares our training MSE with an independent implementation's, under dgco-2024.
 
-reference.csv holds that implementation's 30 runs. A gap of more than four standard errors wants an explanation.
+    python benchmarks/agreement.py [FOLDER]
+
+reference.csv holds that implementation's 30 runs. A gap of more than four standard errors wants an
+explanation.
 """
 
 import csv
@@ -24,5 +27,10 @@ if __name__ == "__main__":
         for row in csv.DictReader(stream):
             ours = results.values(row["dataset"], row["optimizer"], "train_loss")
             error = np.sqrt(ours.var(ddof=1) / len(ours) + float(row["train_mse_std"]) ** 2 / 30)
-            gaps[row["dataset"]].append(f"{(ours.mean() - float(row['train_mse_mean'])) / error:+.1f}")
-    print_table(["standard errors", *results.record.optimizers], [[name, *row] for name, row in gaps.items()])
+            gaps[row["dataset"]].append(
+                f"{(ours.mean() - float(row['train_mse_mean'])) / error:+.1f}"
+            )
+    print_table(
+        ["standard errors", *results.record.optimizers],
+        [[name, *row] for name, row in gaps.items()],
+    )

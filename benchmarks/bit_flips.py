@@ -1,7 +1,9 @@
-"""Flips single bits of a study's store, one at a time: python benchmarks/bit_flips.py [FLIPS] [SEED]
+"""Flips single bits of a study's store, one at a time.
 
-After each flip the study is read, and then run again. Reading may leave runs out or refuse, but must say so and may
-change no figure. Running again must end in the results of the undamaged study.
+    python benchmarks/bit_flips.py [FLIPS] [SEED]
+
+After each flip the study is read, and then run again. Reading may leave runs out or refuse, but
+must say so and may change no figure. Running again must end in the results of the undamaged study.
 """
 
 import logging
@@ -17,23 +19,38 @@ from pathlib import Path
 import evomlp
 from evomlp.study.store import Store
 
-SPEC = {"datasets": ["xor", "cosine"], "optimizers": ["gwo", "pso"], "runs": 3, "budget": {"evaluations": 300}}
+SPEC = {
+    "datasets": ["xor", "cosine"],
+    "optimizers": ["gwo", "pso"],
+    "runs": 3,
+    "budget": {"evaluations": 300},
+}
 
 
 def contents(folder):
     """The plan, and all that is stored of each run."""
     results = evomlp.load_results(folder)
     with Store(results.folder) as store:
-        runs = {(*cell, run): store.whole(each) for cell, own in results.outcomes.items() for run, each in own.items()}
-    for each in runs.values():
-        each.arrays, each.row = {name: array.tobytes() for name, array in each.arrays.items()}, 0
+        runs = {
+            (*cell, run): store.whole(outcome)
+            for cell, outcomes in results.outcomes.items()
+            for run, outcome in outcomes.items()
+        }
+    for outcome in runs.values():
+        outcome.arrays = {name: array.tobytes() for name, array in outcome.arrays.items()}
+        outcome.row = 0
     return results, runs
 
 
 def run(folder, executor):
     """Returns the number of runs that had to be computed."""
     counts = []
-    evomlp.run_study(SPEC, folder, executor=executor, progress=lambda ended, _, planned: counts.append(planned - ended))
+    evomlp.run_study(
+        SPEC,
+        folder,
+        executor=executor,
+        progress=lambda ended, _, planned: counts.append(planned - ended),
+    )
     return counts[0]
 
 
@@ -56,6 +73,7 @@ def mend(sound, executor):
     _, runs = contents("flipped")
     for name, each in runs.items():
         each.seconds = sound[name].seconds
+        each.details["processor_seconds"] = sound[name].details["processor_seconds"]
     assert runs == sound, "running again gave other results"
     return f"{computed} computed again"
 
@@ -65,7 +83,8 @@ def main(flips=1000, seed=0):
     rng, counts = random.Random(seed), Counter()
     with tempfile.TemporaryDirectory() as folder, chdir(folder), ThreadPoolExecutor(1) as executor:
         run("sound", executor)
-        (results, sound), content = contents("sound"), Path("sound/study.sqlite").read_bytes()
+        results, sound = contents("sound")
+        content = Path("sound/study.sqlite").read_bytes()
         for bit in rng.sample(range(8 * len(content)), flips):
             shutil.rmtree("flipped", ignore_errors=True)
             shutil.copytree("sound", "flipped")
@@ -73,7 +92,9 @@ def main(flips=1000, seed=0):
             flipped[bit // 8] ^= 1 << bit % 8
             Path("flipped/study.sqlite").write_bytes(flipped)
             counts[read_damaged(results.record, sound), mend(sound, executor)] += 1
-    print(f"{flips} flips in {len(content):,} bytes of {len(sound)} runs: no figure changed silently")
+    print(
+        f"{flips} flips in {len(content):,} bytes of {len(sound)} runs: no figure changed silently"
+    )
     for (reading, running), count in counts.most_common():
         print(f"{count:6}  reading: {reading}; running: {running}")
 

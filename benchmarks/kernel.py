@@ -1,11 +1,14 @@
-"""The kernel against a float64 NumPy loop over 200 networks, on one core: python benchmarks/kernel.py"""
+"""Times the kernel against a float64 NumPy loop over 200 networks, on one core.
+
+python benchmarks/kernel.py
+"""
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from evomlp_mlp import INSTRUCTION_SETS, Network
 from evomlp_mlp.kernel import KernelEvaluator
-from evomlp_mlp.portable import PortableEvaluator
+from evomlp_mlp.numpy_evaluator import NumPyEvaluator
 from workload import AGENTS, fastest, pin_to_one_core, print_table, samples
 
 SHAPES = [(256, 34, 18), (224, 6, 4), (1536, 9, 6)]
@@ -16,7 +19,9 @@ def one_at_a_time(points, inputs, targets, hidden):
     weights = inputs.shape[1] * hidden
     errors = []
     for point in points:
-        layer = 1 / (1 + np.exp(-(inputs @ point[:weights].reshape(hidden, -1).T + point[weights : weights + hidden])))
+        matrix = point[:weights].reshape(hidden, -1)
+        biases = point[weights : weights + hidden]
+        layer = 1 / (1 + np.exp(-(inputs @ matrix.T + biases)))
         error = 1 / (1 + np.exp(-(layer @ point[weights + hidden : -1] + point[-1]))) - targets
         errors.append(error @ error)
     return np.array(errors)
@@ -25,22 +30,35 @@ def one_at_a_time(points, inputs, targets, hidden):
 def measure(rows, inputs, hidden):
     data, network = samples(rows, inputs), Network(sizes=(inputs, hidden, 1))
     points = np.random.default_rng(1).uniform(-1, 1, (AGENTS, network.dimension)).astype(np.float32)
-    exact = points.astype(float), data.inputs.astype(float), data.targets.values[:, 0].astype(float), hidden
+    exact = (
+        points.astype(float),
+        data.inputs.astype(float),
+        data.targets.values[:, 0].astype(float),
+        hidden,
+    )
     evaluators = [
-        PortableEvaluator(network, data),
+        NumPyEvaluator(network, data),
         *(KernelEvaluator(network, data, name) for name in INSTRUCTION_SETS),
     ]
     works = [lambda: one_at_a_time(*exact)]
-    works += [lambda evaluator=evaluator: evaluator.reduce(points, "squared_error") for evaluator in evaluators]
+    works += [
+        lambda evaluator=evaluator: evaluator.reduce(points, "squared_error")
+        for evaluator in evaluators
+    ]
     for work in works:
         np.testing.assert_allclose(work(), works[0](), rtol=1e-5)
     loop, *others = np.min([[fastest(work, 2) for work in works] for _ in range(ROUNDS)], axis=0)
-    return [f"{rows}, {inputs}, {hidden}", f"{loop * 1e3:.2f} ms", *(f"{loop / seconds:.1f}x" for seconds in others)]
+    return [
+        f"{rows}, {inputs}, {hidden}",
+        f"{loop * 1e3:.2f} ms",
+        *(f"{loop / seconds:.1f}x" for seconds in others),
+    ]
 
 
 if __name__ == "__main__":
     pin_to_one_core()
     with threadpool_limits(1):
         print_table(
-            ["rows, inputs, hidden", "float64 loop", "NumPy", *INSTRUCTION_SETS], [measure(*each) for each in SHAPES]
+            ["rows, inputs, hidden", "float64 loop", "NumPy", *INSTRUCTION_SETS],
+            [measure(*each) for each in SHAPES],
         )

@@ -1,7 +1,10 @@
-"""Kills a study at random moments, and compares its end with an unbroken one: python benchmarks/kills.py [KILLS] [SEED]
+"""Kills a study at random moments, and compares its end with an unbroken one.
 
-The victims, in turn, are the parent, a worker, and the parent while it writes the report's files. The study grows
-whenever it is complete, so that there are always runs to store and files to replace. Needs POSIX signals.
+    python benchmarks/kills.py [KILLS] [SEED]
+
+The victims, in turn, are the parent, a worker, and the parent while it writes the report's files.
+The study grows whenever it is complete, so that there are always runs to store and files to
+replace. Needs POSIX signals.
 """
 
 import csv
@@ -23,9 +26,14 @@ import evomlp
 import evomlp_cli
 from evomlp.study.products import LIST_FILE
 
-KILLS_PER_STUDY, RUNS_ADDED = 50, 10
+KILLS_PER_STUDY = 50
+RUNS_ADDED = 10
 VICTIMS = ("parent", "worker", "report")
-SPEC = {"datasets": ["cosine"], "optimizers": ["gwo", "my.py:Climber"], "budget": {"evaluations": 300}}
+SPEC = {
+    "datasets": ["cosine"],
+    "optimizers": ["gwo", "my.py:Climber"],
+    "budget": {"evaluations": 300},
+}
 CLIMBER = """
 import time
 from pathlib import Path
@@ -43,7 +51,9 @@ class Climber(evomlp.Optimizer):
 
 # A process that is forked from one that has imported everything starts in milliseconds.
 PROCESSES = multiprocessing.get_context("forkserver")
-PROCESSES.set_forkserver_preload(["evomlp_cli.studies", "evomlp_papers.reproduction", "evomlp_report.report"])
+PROCESSES.set_forkserver_preload(
+    ["evomlp_cli.studies", "evomlp_papers.reproduction", "evomlp_report.report"]
+)
 
 
 def command(*arguments):
@@ -99,7 +109,8 @@ def kill_once(victim, process, rng):
     if victim == "report":
         wait_for_growth(Path("broken/manuscript", LIST_FILE), process)
         time.sleep(rng.uniform(0, 0.03))
-    elif rng.random() < 0.3:  # Anywhere in the start-up: planning, opening the store, starting workers.
+    elif rng.random() < 0.3:
+        # Anywhere in the start-up: planning, opening the store, starting workers.
         time.sleep(rng.random() ** 2 * 1.5)
     else:
         while process.is_alive() and len(workers_of(process)) < 2:
@@ -118,7 +129,9 @@ def kill_once(victim, process, rng):
 
 
 def break_a_study(kills, rng, counts):
-    runs, process, goal = RUNS_ADDED, None, counts.total() + kills
+    runs = RUNS_ADDED
+    process = None
+    goal = counts.total() + kills
     while counts.total() < goal:
         victim = VICTIMS[counts.total() % len(VICTIMS)]
         if process and (not process.is_alive() or (victim == "worker" and not runs_left())):
@@ -140,7 +153,11 @@ def results_in(folder):
     results = evomlp.load_results(folder)
     with Path(folder, "runs.csv").open(newline="") as stream:
         rows = [row | {"seconds": None} for row in csv.DictReader(stream)]
-    arrays = [results.arrays(*cell, name) for cell in results.outcomes for name in ("weights", "curve", "fitted")]
+    arrays = [
+        results.arrays(*cell, name)
+        for cell in results.outcomes
+        for name in ("weights", "curve", "fitted")
+    ]
     return rows, [array.tobytes() for each in arrays for array in each]
 
 
@@ -148,11 +165,14 @@ def files_in(folder):
     """Without SQLite's journal, which may lie idle after a kill, and the bookkeeping."""
     paths = [path for path in Path(folder).rglob("*") if path.is_file()]
     skipped = (".lock", LIST_FILE, "spec.json", "study.sqlite", "study.sqlite-journal")
-    return {path.relative_to(folder): path.read_bytes() for path in paths if path.name not in skipped}
+    return {
+        path.relative_to(folder): path.read_bytes() for path in paths if path.name not in skipped
+    }
 
 
 def check_against_an_unbroken_study():
-    assert "evomlp_cli" not in Path("output.txt").read_text(), Path("output.txt").read_text()  # As in a traceback.
+    output = Path("output.txt").read_text()
+    assert "evomlp_cli" not in output, output  # As in a traceback.
     evomlp.run_study("spec.json", "whole", jobs=2)
     assert results_in("broken") == results_in("whole"), "the results differ"
     # A report holds times, so it is compared with a fresh one of the same store.
@@ -160,7 +180,9 @@ def check_against_an_unbroken_study():
     shutil.copy("broken/study.sqlite", "fresh")
     finish("report", "fresh")
     broken, fresh = files_in("broken"), files_in("fresh")
-    assert broken == fresh, [name for name in broken.keys() | fresh.keys() if broken.get(name) != fresh.get(name)]
+    assert broken == fresh, [
+        name for name in broken.keys() | fresh.keys() if broken.get(name) != fresh.get(name)
+    ]
 
 
 def main(kills=1000, seed=0):
@@ -171,7 +193,10 @@ def main(kills=1000, seed=0):
             Path("step.txt").write_text("0.5")
             break_a_study(min(KILLS_PER_STUDY, kills - counts.total()), rng, counts)
             check_against_an_unbroken_study()
-        print(f"{counts.total()} kills ({dict(counts)}): the same results and files as without any", flush=True)
+        print(
+            f"{counts.total()} kills ({dict(counts)}): the same results and files as without any",
+            flush=True,
+        )
 
 
 if __name__ == "__main__":

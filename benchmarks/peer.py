@@ -2,7 +2,8 @@
 
     python peer.py evosax|metaperceptron ROWS INPUTS HIDDEN AGENTS GENERATIONS
 
-Compiles and warms up, then answers each line of input with one timed run of each variant, in evaluations per second.
+Compiles and warms up, then answers each line of input with one timed run of each variant, in
+evaluations per second.
 """
 
 import json
@@ -22,12 +23,13 @@ def evosax_runs(inputs, targets, hidden, agents, generations):
     settings, sigmoid = swarm.default_params, jax.nn.sigmoid
 
     def loss(point, x, y, rows_last):
-        weights, biases, out = (
-            point[:first].reshape(hidden, -1),
-            point[first : first + hidden],
-            point[first + hidden : -1],
-        )
-        logits = out @ sigmoid(weights @ x.T + biases[:, None]) if rows_last else sigmoid(x @ weights.T + biases) @ out
+        weights = point[:first].reshape(hidden, -1)
+        biases = point[first : first + hidden]
+        out = point[first + hidden : -1]
+        if rows_last:
+            logits = out @ sigmoid(weights @ x.T + biases[:, None])
+        else:
+            logits = sigmoid(x @ weights.T + biases) @ out
         return ((sigmoid(logits + point[-1]) - y) ** 2).mean()
 
     def compiled(rows_last):
@@ -43,7 +45,9 @@ def evosax_runs(inputs, targets, hidden, agents, generations):
             start_key, init_key, loop_key = jax.random.split(key, 3)
             points = jax.random.uniform(start_key, (agents, dimension), minval=-1, maxval=1)
             state = swarm.init(init_key, points, losses(points), settings)
-            state, curve = jax.lax.scan(generation, state, jax.random.split(loop_key, generations - 1))
+            state, curve = jax.lax.scan(
+                generation, state, jax.random.split(loop_key, generations - 1)
+            )
             return state.best_solution, curve
 
         arguments = jax.random.key(0), jax.numpy.asarray(inputs), jax.numpy.asarray(targets)
@@ -64,10 +68,18 @@ def metaperceptron_runs(inputs, targets, hidden, agents, generations):
             self.network.network[-1] = torch.nn.Sigmoid()
 
     def fit(algorithm, epochs=generations - 1, population=agents):
-        options = {"act_names": "Sigmoid", "dropout_rates": None, "obj_name": "MSE", "seed": 0, "verbose": False}
+        options = {
+            "act_names": "Sigmoid",
+            "dropout_rates": None,
+            "obj_name": "MSE",
+            "seed": 0,
+            "verbose": False,
+        }
         with torch.no_grad():
             optimizer = algorithm(epoch=epochs, pop_size=population)
-            WithSigmoidOutput(hidden_layers=(hidden,), optim=optimizer, **options).fit(inputs, targets)
+            WithSigmoidOutput(hidden_layers=(hidden,), optim=optimizer, **options).fit(
+                inputs, targets
+            )
 
     fit(PSO.OriginalPSO, epochs=1, population=5)
     return {"pso": lambda: fit(PSO.OriginalPSO), "gwo": lambda: fit(GWO.OriginalGWO)}
@@ -75,10 +87,10 @@ def metaperceptron_runs(inputs, targets, hidden, agents, generations):
 
 def main(peer, rows, width, hidden, agents, generations):
     rng = np.random.default_rng(0)
-    inputs, targets = rng.random((rows, width), dtype=np.float32), (rng.random(rows) < 0.5).astype(np.float32)
-    runs = {"evosax": evosax_runs, "metaperceptron": metaperceptron_runs}[peer](
-        inputs, targets, hidden, agents, generations
-    )
+    inputs = rng.random((rows, width), dtype=np.float32)
+    targets = (rng.random(rows) < 0.5).astype(np.float32)
+    make_runs = {"evosax": evosax_runs, "metaperceptron": metaperceptron_runs}[peer]
+    runs = make_runs(inputs, targets, hidden, agents, generations)
     for _ in sys.stdin:
         rates = {}
         for name, run in runs.items():

@@ -1,4 +1,6 @@
-"""How studies and training scale, through the installed command: python benchmarks/scale.py [PART...]
+"""Measures how studies and training scale, through the installed command.
+
+    python benchmarks/scale.py [PART...]
 
 The parts are workers, tiny, rows, budget, interrupt and train. `workers` needs the papers' data.
 """
@@ -17,9 +19,9 @@ import numpy as np
 import psutil
 
 import evomlp
-from evomlp.objective import Objective
 from evomlp.references import resolve
 from evomlp_mlp import MLP
+from evomlp_training.objective import Objective
 from workload import samples
 
 EVOMLP = [sys.executable, "-m", "evomlp_cli"]
@@ -33,15 +35,16 @@ class Usage:
     together: float = 0
 
     def __str__(self):
-        return (
-            f"{self.seconds:.1f} s; MB: parent {self.parent:.0f}, largest {self.largest:.0f}, all {self.together:.0f}"
-        )
+        sizes = f"parent {self.parent:.0f}, largest {self.largest:.0f}, all {self.together:.0f}"
+        return f"{self.seconds:.1f} s; MB: {sizes}"
 
 
 def measured(*arguments):
     """Memory is the resident size, read ten times a second."""
     usage, began = Usage(), time.perf_counter()
-    process = psutil.Popen([*EVOMLP, *map(str, arguments)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    process = psutil.Popen(
+        [*EVOMLP, *map(str, arguments)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    )
     while process.poll() is None:
         try:
             sizes = [each.memory_info().rss / 1e6 for each in (process, *process.children())]
@@ -56,41 +59,70 @@ def measured(*arguments):
 
 
 def workers():
-    two, one = (measured("reproduce", "dgco-2024", "--jobs", jobs, "--out", f"dgco-{jobs}") for jobs in (2, 1))
-    print(f"dgco-2024 on two workers: {two}\non one: {one}\nspeed-up: {one.seconds / two.seconds:.2f}")
+    two, one = (
+        measured("reproduce", "dgco-2024", "--jobs", jobs, "--out", f"dgco-{jobs}")
+        for jobs in (2, 1)
+    )
+    print(
+        f"dgco-2024 on two workers: {two}\non one: {one}\nspeed-up: {one.seconds / two.seconds:.2f}"
+    )
 
 
 def tiny():
-    spec = {"datasets": ["xor"], "optimizers": ["random", "pso"], "runs": 10_000, "budget": {"evaluations": 50}}
+    spec = {
+        "datasets": ["xor"],
+        "optimizers": ["random", "pso"],
+        "runs": 10_000,
+        "budget": {"evaluations": 50},
+    }
     Path("tiny.json").write_text(json.dumps(spec))
     usage = measured("run", "tiny.json", "--jobs", 2)
-    print(f"20,000 tiny runs: {usage}; {usage.seconds / 20:.2f} ms each, start-up and report included")
+    print(
+        f"20,000 tiny runs: {usage}; {usage.seconds / 20:.2f} ms each, start-up and report included"
+    )
     began = time.perf_counter()
-    with subprocess.Popen([*EVOMLP, "run", "tiny.json"], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
+    with subprocess.Popen(
+        [*EVOMLP, "run", "tiny.json"], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+    ) as process:
         process.stdout.readline()
-        print(f"a resume with nothing to do prints results after {time.perf_counter() - began:.1f} s")
+        print(
+            f"a resume with nothing to do prints results after {time.perf_counter() - began:.1f} s"
+        )
         process.stdout.read()
 
 
 def rows():
     """Whole runs of 2,000 evaluations on 20 inputs, with the packing of the rows."""
-    optimizer, fitness, times = resolve(evomlp.Optimizer, "pso"), resolve(evomlp.Fitness, "mse"), {}
+    optimizer = resolve(evomlp.Optimizer, "pso")
+    fitness = resolve(evomlp.Fitness, "mse")
+    times = {}
     for count in (10_000, 100_000, 1_000_000) * 3:
         data, began = samples(count, 20), time.perf_counter()
-        Objective(MLP(), fitness, data).search((-10, 10), (-1, 1), 2000, [0]).run(optimizer)
+        evomlp.solve(
+            Objective(MLP(), fitness, data).instance((-10, 10), (-1, 1), [0]), optimizer, 2000
+        )
         times[count] = min(times.get(count, np.inf), time.perf_counter() - began)
     print("seconds by rows:", {count: round(seconds, 3) for count, seconds in times.items()})
     write_table("large.csv", 300_000, 20)
-    arguments = "compare", "large.csv", "--target", "y", "--optimizers", "pso", "--runs", 1, "--evaluations", 20_000
+    arguments = ["compare", "large.csv", "--target", "y", "--optimizers", "pso"]
+    arguments += ["--runs", 1, "--evaluations", 20_000]
     for jobs in (1, 2):
         measured(*arguments, "--jobs", jobs, "--out", f"large-{jobs}")
         (row,) = evomlp.load_results(f"large-{jobs}").rows()
-        print(f"one run on 300,000 rows and {jobs} cores: {row['seconds']:.1f} s, loss {row['train_loss']!r}")
+        print(
+            f"one run on 300,000 rows and {jobs} cores: {row['seconds']:.1f} s, "
+            f"loss {row['train_loss']!r}"
+        )
 
 
 def budget():
     for evaluations in (200_000, 2_000_000):
-        spec = {"datasets": ["xor"], "optimizers": ["dgco", "pso"], "runs": 1, "budget": {"evaluations": evaluations}}
+        spec = {
+            "datasets": ["xor"],
+            "optimizers": ["dgco", "pso"],
+            "runs": 1,
+            "budget": {"evaluations": evaluations},
+        }
         Path("budget.json").write_text(json.dumps(spec))
         print(f"{evaluations:,} evaluations: {measured('run', 'budget.json', '--jobs', 1)}")
 
@@ -105,14 +137,19 @@ def interrupt():
         os.killpg(process.pid, signal.SIGINT)
         assert process.wait() in (130, -signal.SIGINT)  # A shell shows both as 130.
         waits.append(round(time.perf_counter() - began, 2))
-        assert not [each for each in psutil.wait_procs(children, timeout=2)[1] if each.status() != psutil.STATUS_ZOMBIE]
+        assert not [
+            each
+            for each in psutil.wait_procs(children, timeout=2)[1]
+            if each.status() != psutil.STATUS_ZOMBIE
+        ]
     print("seconds from Ctrl-C to exit:", waits)
 
 
 def train():
     for count in (1000, 3000, 100_000):
         write_table("t.csv", count, 30)
-        print(f"train on {count:,} rows by 30: {measured('train', 't.csv', '--target', 'y', '--out', 't.model')}")
+        usage = measured("train", "t.csv", "--target", "y", "--out", "t.model")
+        print(f"train on {count:,} rows by 30: {usage}")
     write_table("t.csv", 1_000_000, 30)
     usage = measured("predict", "t.model", "t.csv", "--out", "p.csv")
     print(f"predict on 1,000,000 rows ({Path('t.csv').stat().st_size / 1e6:.0f} MB): {usage}")
@@ -121,9 +158,17 @@ def train():
 def write_table(name, count, columns):
     rng = np.random.default_rng(0)
     x = rng.normal(size=(count, columns))
-    y = x[:, 0] * x[:, 1] + np.sin(2 * x[:, 2]) + x[:, 3:10].sum(axis=1) / 3 + rng.normal(0, 0.3, count) > 0
-    header = ",".join([*(f"x{place}" for place in range(columns)), "y"])
-    np.savetxt(name, np.column_stack([x, y]), fmt="%.17g", delimiter=",", header=header, comments="")
+    y = (
+        x[:, 0] * x[:, 1]
+        + np.sin(2 * x[:, 2])
+        + x[:, 3:10].sum(axis=1) / 3
+        + rng.normal(0, 0.3, count)
+        > 0
+    )
+    header = ",".join([*(f"x{index}" for index in range(columns)), "y"])
+    np.savetxt(
+        name, np.column_stack([x, y]), fmt="%.17g", delimiter=",", header=header, comments=""
+    )
 
 
 if __name__ == "__main__":

@@ -1,4 +1,6 @@
-"""Whole runs against evosax and MetaPerceptron, taking turns on one pinned core: python benchmarks/speed.py
+"""Times whole runs against evosax and MetaPerceptron, taking turns on one pinned core.
+
+    python benchmarks/speed.py
 
 The peers need conflicting versions of NumPy, so each gets a virtual environment, made on first use.
 """
@@ -16,12 +18,18 @@ import numpy as np
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import evomlp
-from evomlp.objective import Objective
 from evomlp.references import resolve
 from evomlp_mlp import MLP
+from evomlp_training.objective import Objective
 from workload import AGENTS, fastest, pin_to_one_core, print_table, samples
 
-GENERATIONS = {(130, 22, 12): 200, (234, 34, 18): 200, (208, 6, 4): 200, (1529, 9, 5): 100, (10000, 50, 32): 6}
+GENERATIONS = {
+    (130, 22, 12): 200,
+    (234, 34, 18): 200,
+    (208, 6, 4): 200,
+    (1529, 9, 5): 100,
+    (10000, 50, 32): 6,
+}
 OPTIMIZERS = ["pso", "gwo", "dgco", "mvo", "ga"]
 PEERS = {"evosax": "evosax==0.3.2", "metaperceptron": "metaperceptron==2.2.0"}
 ROUNDS = 9
@@ -36,9 +44,16 @@ def peer_python(peer, given):
 
 
 def start_peer(python, peer, shape, generations):
-    command = [python, Path(__file__).with_name("peer.py"), peer, *map(str, (*shape, AGENTS, generations))]
+    command = [
+        python,
+        Path(__file__).with_name("peer.py"),
+        peer,
+        *map(str, (*shape, AGENTS, generations)),
+    ]
     environment = os.environ | {"OMP_NUM_THREADS": "1", "JAX_PLATFORMS": "cpu"}
-    return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env=environment)
+    return subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env=environment
+    )
 
 
 def ask(process):
@@ -48,12 +63,17 @@ def ask(process):
 
 def measure(shape, pythons):
     """The best rate of each contestant over the rounds."""
-    (rows, inputs, hidden), budget = shape, AGENTS * GENERATIONS[shape]
+    rows, inputs, hidden = shape
+    budget = AGENTS * GENERATIONS[shape]
     objectives = {
         name: Objective(MLP(hidden=[hidden]), resolve(evomlp.Fitness, name), samples(rows, inputs))
         for name in ("mse", "f1")
     }
-    points = np.random.default_rng(1).uniform(-1, 1, (AGENTS, objectives["mse"].evaluator.dimension)).astype(np.float32)
+    points = (
+        np.random.default_rng(1)
+        .uniform(-1, 1, (AGENTS, objectives["mse"].evaluator.dimension))
+        .astype(np.float32)
+    )
     square = np.ones((1536, 1536), np.float32)
     peers = {"evosax": start_peer(pythons["evosax"], "evosax", shape, GENERATIONS[shape])}
     if rows < 10_000:
@@ -65,13 +85,19 @@ def measure(shape, pythons):
         rates["evosax"].append(max(ask(peers["evosax"]).values()))
         for name in OPTIMIZERS:
             optimizer = resolve(evomlp.Optimizer, {"name": name, "population": AGENTS})
-            seconds = fastest(lambda o=optimizer: objectives["mse"].search((-10, 10), (-1, 1), budget, [0]).run(o), 1)
+            seconds = fastest(
+                lambda o=optimizer: evomlp.solve(
+                    objectives["mse"].instance((-10, 10), (-1, 1), [0]), o, budget
+                ),
+                1,
+            )
             rates[name].append(budget / seconds)
         for name, objective in objectives.items():
             rates[name].append(AGENTS / fastest(lambda o=objective: o(points), 5))
         rates["sgemm"].append(2 * len(square) ** 3 / fastest(lambda: square @ square, 2))
-        for name, rate in (ask(peers["metaperceptron"]) if "metaperceptron" in peers else {}).items():
-            rates[f"metaperceptron {name}"].append(rate)
+        if "metaperceptron" in peers:
+            for name, rate in ask(peers["metaperceptron"]).items():
+                rates[f"metaperceptron {name}"].append(rate)
     for process in peers.values():
         process.communicate()
     return {name: max(values) for name, values in rates.items()}
@@ -79,17 +105,25 @@ def measure(shape, pythons):
 
 def ratios(results, pairs):
     shapes = [shape for shape in results if all(other in results[shape] for _, other in pairs)]
-    table = np.array([[results[shape][ours] / results[shape][other] for ours, other in pairs] for shape in shapes])
+    table = np.array(
+        [
+            [results[shape][ours] / results[shape][other] for ours, other in pairs]
+            for shape in shapes
+        ]
+    )
     rows = [*zip(shapes, table, strict=True), ("geometric mean", map(geometric_mean, table.T))]
     print_table(
-        ["shape", *(f"{a} / {b}" for a, b in pairs)], [[name, *(f"{x:.2f}" for x in row)] for name, row in rows]
+        ["shape", *(f"{a} / {b}" for a, b in pairs)],
+        [[name, *(f"{x:.2f}" for x in row)] for name, row in rows],
     )
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     for peer in PEERS:
-        parser.add_argument(f"--{peer}", metavar="VENV", help=f"an existing environment with {PEERS[peer]}")
+        parser.add_argument(
+            f"--{peer}", metavar="VENV", help=f"an existing environment with {PEERS[peer]}"
+        )
     pythons = {peer: peer_python(peer, given) for peer, given in vars(parser.parse_args()).items()}
     pin_to_one_core()
     print("BLAS:", {library.get("architecture") for library in threadpool_info()})
@@ -110,8 +144,16 @@ def main():
     for (rows, inputs, hidden), rates in results.items():
         flops = rates["mse"] * 2 * rows * (inputs + 1) * hidden
         shares = flops / sgemm, rates["pso"] / rates["mse"], rates["f1"] / rates["mse"]
-        kernel.append([(rows, inputs, hidden), f"{flops / 1e9:.0f}", *(f"{share:.0%}" for share in shares)])
-    header = ["kernel", "GFLOP/s", f"of SGEMM ({sgemm / 1e9:.0f})", "share of a PSO run", "F1's speed over MSE's"]
+        kernel.append(
+            [(rows, inputs, hidden), f"{flops / 1e9:.0f}", *(f"{share:.0%}" for share in shares)]
+        )
+    header = [
+        "kernel",
+        "GFLOP/s",
+        f"of SGEMM ({sgemm / 1e9:.0f})",
+        "share of a PSO run",
+        "F1's speed over MSE's",
+    ]
     print_table(header, kernel)
 
 

@@ -15,12 +15,15 @@ Shape = tuple[int, int, int]  # rows, inputs, hidden
 
 def samples(rows: int, inputs: int) -> evomlp.Samples:
     rng = np.random.default_rng(0)
-    features, labels = rng.random((rows, inputs), dtype=np.float32), (rng.random(rows) < 0.5).astype(np.intp)
-    return evomlp.Samples(features, evomlp.Targets(labels[:, None].astype(np.float32), labels, ("no", "yes")))
+    features = rng.random((rows, inputs), dtype=np.float32)
+    labels = (rng.random(rows) < 0.5).astype(np.intp)
+    return evomlp.Samples(
+        features, evomlp.Targets(labels[:, None].astype(np.float32), labels, ("no", "yes"))
+    )
 
 
 def fastest(work: Callable[[], object], repeats: int) -> float:
-    """Seconds."""
+    """Returns the seconds that the fastest of several calls took."""
     times = []
     for _ in range(repeats):
         began = time.perf_counter()
@@ -30,7 +33,7 @@ def fastest(work: Callable[[], object], repeats: int) -> float:
 
 
 def pin_to_one_core() -> None:
-    """Child processes inherit it."""
+    """Keeps this process, and those that it starts, on one core."""
     os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
 
 
@@ -45,4 +48,6 @@ def print_table(header: list[str], rows: list[list[str]]) -> None:
 
 def built_in_optimizers() -> list[str]:
     table = installed().tables[evomlp.Optimizer]
-    return [name for name, entry in table.items() if entry.distribution == "evomlp" and name != "mealpy"]
+    return [
+        name for name, entry in table.items() if entry.distribution == "evomlp" and name != "mealpy"
+    ]

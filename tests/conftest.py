@@ -10,7 +10,12 @@ from hypothesis import HealthCheck, settings
 from threadpoolctl import threadpool_limits
 
 settings.register_profile(
-    "quick", max_examples=40, deadline=None, derandomize=True, database=None, suppress_health_check=list(HealthCheck)
+    "quick",
+    max_examples=40,
+    deadline=None,
+    derandomize=True,
+    database=None,
+    suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("quick")
 threadpool_limits(1)
@@ -24,7 +29,7 @@ def in_an_empty_folder(tmp_path, monkeypatch):
 
 @pytest.fixture
 def papers_data():
-    """Tests that need the papers' files never download them."""
+    """Returns the folder of the papers' files, or skips the test, which never downloads them."""
     folder = Path(os.environ.get("EVOMLP_DATA", "nowhere"))
     if not (folder / "parkinsons.data").exists():
         pytest.skip("EVOMLP_DATA does not hold the papers' data")
@@ -46,24 +51,27 @@ def cli(capsys, monkeypatch):
     def run(*arguments, status=0):
         monkeypatch.setattr(sys, "argv", ["evomlp", *map(str, arguments)])
         capsys.readouterr()
-        with pytest.raises(SystemExit) as ended:
+        with pytest.raises(SystemExit) as raised:
             main()
-        found = Ended(ended.value.code, *capsys.readouterr())
-        assert found.status == status, found
-        return found
+        ended = Ended(raised.value.code, *capsys.readouterr())
+        assert ended.status == status, ended
+        return ended
 
     return run
 
 
 @pytest.fixture
 def no_figures(monkeypatch):
-    """Drawing takes most of a small report's time."""
+    """Leaves figures blank, because drawing takes most of a small report's time."""
     monkeypatch.setattr("evomlp_report.render._draw", lambda *_: {"png": b"", "pdf": b""})
 
 
 @dataclass
 class Cluster:
-    """A real Dask scheduler on this machine. Its workers have a folder of their own, and nothing restarts them."""
+    """A real Dask scheduler on this machine.
+
+    Its workers run in a separate folder, and nothing restarts them.
+    """
 
     address: str
     folder: Path
@@ -72,11 +80,14 @@ class Cluster:
     def start(self, *command):
         quiet = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
         arguments = [sys.executable, "-m", *command, *quiet]
-        self.processes.append(subprocess.Popen(arguments, cwd=self.folder, stderr=subprocess.DEVNULL))
-        return self.processes[-1]
+        process = subprocess.Popen(arguments, cwd=self.folder, stderr=subprocess.DEVNULL)
+        self.processes.append(process)
+        return process
 
     def add_worker(self):
-        return self.start("distributed.cli.dask_worker", self.address, "--nthreads", "1", "--no-nanny")
+        return self.start(
+            "distributed.cli.dask_worker", self.address, "--nthreads", "1", "--no-nanny"
+        )
 
     def with_workers(self, count):
         from distributed import Client
@@ -93,10 +104,10 @@ def cluster(tmp_path):
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
-    found = Cluster(f"tcp://127.0.0.1:{port}", tmp_path / "elsewhere", [])
-    found.folder.mkdir()
-    found.start("distributed.cli.dask_scheduler", "--port", str(port))
-    yield found
-    for process in found.processes:
+    dask = Cluster(f"tcp://127.0.0.1:{port}", tmp_path / "elsewhere", [])
+    dask.folder.mkdir()
+    dask.start("distributed.cli.dask_scheduler", "--port", str(port))
+    yield dask
+    for process in dask.processes:
         process.kill()
         process.wait()

@@ -1,4 +1,4 @@
-"""What several test files share."""
+"""Helpers and made-up data that several test files share."""
 
 import csv
 import os
@@ -6,13 +6,21 @@ import subprocess
 import sys
 import textwrap
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 import evomlp
-from evomlp.encoding import TargetCode
 from evomlp.registry import installed
+from evomlp.study.spec import load_spec
+from evomlp_learn import load_model
+from evomlp_learn.from_study import choose_run, save_run
+from evomlp_learn.recipes import Choices
+from evomlp_learn.selection import build_model
+from evomlp_learn.training import resolve_choices
+from evomlp_tables import TableFile
+from evomlp_training.encoding import TargetCode
 
 ROOT = Path(__file__).parents[1]
 FAULTS = ROOT / "tests/faults"
@@ -23,7 +31,11 @@ CLASSES = {"binary": ("a", "b"), "multiclass": ("a", "b", "c", "d"), "regression
 
 def built_in(kind):
     table = installed().tables[kind]
-    return [name for name, entry in table.items() if entry.distribution == "evomlp" and name not in ("mealpy", "table")]
+    return [
+        name
+        for name, entry in table.items()
+        if entry.distribution == "evomlp" and name not in ("mealpy", "table", "training")
+    ]
 
 
 def write(name, text):
@@ -56,59 +68,87 @@ def small_spec(**changes):
 
 
 def run_here(spec, out="study", **options):
-    """Without the second that starting worker processes takes."""
+    """Runs a study in this process, which saves the second that starting workers takes."""
     with ThreadPoolExecutor(1) as executor:
         return evomlp.run_study(spec, out, executor=executor, **options)
 
 
 def computed(spec, out="study", run=run_here, **options):
-    """How many runs were not found in the store."""
-    counts = []
-    results = run(spec, out, progress=lambda *now: counts.append(now), **options)
+    """Runs a study, and returns how many of its runs were not already in the store."""
+    runs_left = []
+
+    def progress(done, failed, planned):
+        runs_left.append(planned - done)
+
+    results = run(spec, out, progress=progress, **options)
     assert not results.failures
-    return counts[0][2] - counts[0][0]
+    return runs_left[0]
 
 
 def timeless(results):
-    """Everything that a study found, by run."""
-    found = {}
+    """Returns a study's results without their timings, by (data set, optimizer, run)."""
+    by_run = {}
     for (dataset, optimizer), runs in results.outcomes.items():
-        arrays = [results.arrays(dataset, optimizer, name) for name in ("weights", "curve")]
+        arrays = [results.arrays(dataset, optimizer, name) for name in ("best", "curve")]
         for (run, outcome), weights, curve in zip(runs.items(), *arrays, strict=True):
-            found[dataset, optimizer, run] = (
+            by_run[dataset, optimizer, run] = (
                 repr(outcome.scores),
                 outcome.evaluations,
                 weights.tobytes(),
                 curve.tobytes(),
             )
-    return found
+    return by_run
+
+
+def first_parts(spec):
+    """Returns the training and test samples of run 0 of a spec's first data set."""
+    problem = load_spec(spec).problems[0].problem
+    table = problem.load()
+    return problem.settle(table).parts_of(evomlp.Run(data=table))
+
+
+def extracted(results, dataset=None, optimizer=None, run=None, code=None):
+    """Saves one run's model to a model file, and returns it as loaded from there."""
+    save_run(results, *choose_run(results, dataset, optimizer, run), Path("extracted.model"))
+    return load_model("extracted.model", code)
 
 
 def in_a_process(*arguments, path=None, **options):
-    environment = os.environ | ({"PYTHONPATH": str(Path(path).resolve())} if path else {})
-    return subprocess.run([*EVOMLP, *map(str, arguments)], capture_output=True, text=True, env=environment, **options)
+    """Runs the command in a new process, with `path` as its PYTHONPATH if one is given."""
+    environment = os.environ.copy()
+    if path:
+        environment["PYTHONPATH"] = str(Path(path).resolve())
+    return subprocess.run(
+        [*EVOMLP, *map(str, arguments)], capture_output=True, text=True, env=environment, **options
+    )
 
 
 def install_plugin(folder, name, source):
-    """A distribution as pip would leave it, to be put on the path."""
+    """Writes a distribution as pip would leave it. The caller puts the folder on the path."""
     write(f"{folder}/{name}.py", source)
-    write(f"{folder}/{name}-1.0.dist-info/METADATA", f"Metadata-Version: 2.1\nName: {name}\nVersion: 1.0\n")
+    write(
+        f"{folder}/{name}-1.0.dist-info/METADATA",
+        f"Metadata-Version: 2.1\nName: {name}\nVersion: 1.0\n",
+    )
     write(f"{folder}/{name}-1.0.dist-info/entry_points.txt", f"[evomlp]\n{name} = {name}\n")
 
 
 def random_samples(task, rows, inputs=3, seed=0):
-    rng, classes = np.random.default_rng(seed), CLASSES[task]
+    rng = np.random.default_rng(seed)
+    classes = CLASSES[task]
     target = rng.integers(len(classes), size=rows) if classes else rng.normal(size=rows)
     features = rng.uniform(-1, 1, (rows, inputs)).astype(np.float32).astype(float)
     return evomlp.Samples(
-        features, TargetCode(name="y", classes=classes).encode(target.astype(np.float32).astype(float))
+        features,
+        TargetCode(name="y", classes=classes).encode(target.astype(np.float32).astype(float)),
     )
 
 
 def pumps(rows=150, seed=0):
-    """A made-up table in which heat and one maker cause failures, and noise does nothing."""
+    """Returns made-up rows in which heat and one maker cause failures, and noise does nothing."""
     rng = np.random.default_rng(seed)
-    heat, maker = rng.normal(60, 10, rows), rng.choice(["Acme", "Börg", 'C"o\\*/??/'], rows)
+    heat = rng.normal(60, 10, rows)
+    maker = rng.choice(["Acme", "Börg", 'C"o\\*/??/'], rows)
     risk = (heat - 68) / 2 + 3 * (maker == "Acme")
     return [
         {
@@ -148,3 +188,20 @@ class HillClimber(evomlp.Optimizer):
 def evomlp_optimizers() -> dict[str, type[evomlp.Optimizer]]:
     return {"hill": HillClimber}
 '''
+
+
+def stored(folder="study"):
+    """The runs that a study's folder holds, without their times."""
+    return timeless(evomlp.load_results(folder))
+
+
+def trained_on_pumps(target, metric):
+    table = TableFile(path=write_csv("p.csv", pumps()), target=target).load()
+    measure, recipes, _ = resolve_choices(table, Choices(evaluations=60, metric=metric))
+    return build_model(table, recipes[2:], measure, [0])  # The first two are linear.
+
+
+def quick_model(loaded):
+    """A barely trained model of a loaded table, which knows how its file was read."""
+    measure, recipes, _ = resolve_choices(loaded.table, Choices(optimizer="lbfgs", evaluations=30))
+    return replace(build_model(loaded.table, recipes, measure, [0]), reading=loaded.schema)

@@ -1,6 +1,7 @@
-"""What each released format version stored must open whole. The files in released/ are never edited."""
+"""What each released format version stored still opens. Never edit the files in released/."""
 
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -8,33 +9,58 @@ import pytest
 import evomlp
 from support import ROOT, read_csv, run_here
 
+RELEASES = sorted((ROOT / "tests/released").iterdir())
 
-@pytest.fixture(autouse=True, params=sorted((ROOT / "tests/released").iterdir()), ids=lambda folder: folder.name)
+
+@pytest.fixture(autouse=True, params=RELEASES, ids=lambda folder: folder.name)
 def release(request, in_an_empty_folder):
     shutil.copytree(request.param, ".", dirs_exist_ok=True)
 
 
+def column(path, name):
+    return [row[name] for row in read_csv(path)]
+
+
+def numbers(path, name):
+    return [float(cell) for cell in column(path, name)]
+
+
 def assert_same_predictions(path, released):
-    now, then = read_csv(path), read_csv(released)
-    assert [row["prediction"] for row in now] == [row["prediction"] for row in then]
-    np.testing.assert_allclose(*([float(row["probability_yes"]) for row in rows] for rows in (now, then)), atol=1e-7)
+    assert column(path, "prediction") == column(released, "prediction")
+    np.testing.assert_allclose(
+        numbers(path, "probability_yes"), numbers(released, "probability_yes"), atol=1e-7
+    )
 
 
 def test_the_spec_runs():
     results = run_here("spec.json", "again")
     assert results.record.optimizers == ["pso[c1=1]", "pso[c1=2]", "both"]
-    assert (results.ended, results.failures, results.record.datasets[1].test_rows) == (12, [], 10)
+    assert results.ended == 12
+    assert results.failures == []
+    assert results.record.datasets[1].facts["test_rows"] == 10
 
 
-def test_the_study_reports_and_gives_up_its_networks(cli):
-    stored = read_csv("study/runs.csv")
+def test_a_new_report_writes_the_same_table_of_runs(cli):
+    released = read_csv("study/runs.csv")
+    Path("study/runs.csv").unlink()
     cli("report", "study")
-    assert [{key: row[key] for key in stored[0]} for row in read_csv("study/runs.csv")] == stored
-    cli("extract", "study", "--dataset", "pumps", "--optimizer", "both", "--run", 1, "--out", "run.model")
+    rewritten = read_csv("study/runs.csv")
+    assert [{key: row[key] for key in released[0]} for row in rewritten] == released
+
+
+def test_a_network_extracted_from_the_study_predicts_as_it_did(cli):
+    run = ["--dataset", "pumps", "--optimizer", "both", "--run", 1]
+    cli("extract", "study", *run, "--out", "run.model")
     cli("predict", "run.model", "pumps.csv", "--out", "now.csv")
     assert_same_predictions("now.csv", "run-predictions.csv")
+
+
+def test_the_study_gives_its_curves():
     curves = evomlp.load_results("study").arrays("cosine", "both", "curve")
-    assert len(curves) == 2 and curves[0][0, -1] == 400 and (np.diff(curves[0][1]) <= 0).all()
+    assert len(curves) == 2
+    evaluations, losses = curves[0]
+    assert evaluations[-1] == 400
+    assert (np.diff(losses) <= 0).all()
 
 
 def test_the_model_predicts_as_it_did(cli):
@@ -43,6 +69,8 @@ def test_the_model_predicts_as_it_did(cli):
 
 
 def test_a_replaced_study_still_gives_its_results():
-    stored, results = read_csv("study/earlier/1/runs.csv"), evomlp.load_results("study/earlier/1")
-    assert [row["train_loss"] for row in results.rows()] == [float(row["train_loss"]) for row in stored]
-    assert (results.record.seed, len(stored)) == (1, 6)
+    released = numbers("study/earlier/1/runs.csv", "train_loss")
+    results = evomlp.load_results("study/earlier/1")
+    assert len(released) == 6
+    assert [row["train_loss"] for row in results.rows()] == released
+    assert results.record.seed == 1

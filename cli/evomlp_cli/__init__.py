@@ -38,10 +38,17 @@ _PANELS = {
     "Your own optimizer": (new, check, audit),
     "Reference": (listing, validate, schema),
 }
-for _panel, _modules in _PANELS.items():
-    for _module in _modules:
-        _name = "list" if _module is listing else _module.__name__.rpartition(".")[2]
-        app.command(_name, cls=repeats.Command, rich_help_panel=_panel)(_module.command)
+
+
+def _add_commands() -> None:
+    """Adds the `command` function of each module under the module's name."""
+    for panel, modules in _PANELS.items():
+        for module in modules:
+            name = "list" if module is listing else module.__name__.rpartition(".")[2]
+            app.command(name, cls=repeats.Command, rich_help_panel=panel)(module.command)
+
+
+_add_commands()
 
 
 def _print_version(wanted: bool) -> None:
@@ -52,16 +59,23 @@ def _print_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
+@app.callback(
+    help="Train multilayer perceptrons with metaheuristics, and compare them fairly. "
+    "Start with: evomlp compare"
+)
 def _options(
-    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
 ) -> None:
-    """Train multilayer perceptrons with metaheuristics, and compare them fairly. Start with: evomlp compare"""
+    """Declares the options that come before a command's name."""
 
 
-def _comes_of_ctrl_c(error: BaseException | None) -> bool:
-    """A compiled module that is interrupted as it loads raises an ImportError."""
-    return error is not None and (isinstance(error, KeyboardInterrupt) or _comes_of_ctrl_c(error.__cause__))
+def _is_caused_by_ctrl_c(error: BaseException | None) -> bool:
+    """Looks through the causes, since a compiled module that is interrupted raises ImportError."""
+    if error is None:
+        return False
+    return isinstance(error, KeyboardInterrupt) or _is_caused_by_ctrl_c(error.__cause__)
 
 
 def _keeping_json_alone() -> AbstractContextManager[None]:
@@ -72,19 +86,24 @@ def _keeping_json_alone() -> AbstractContextManager[None]:
     return json_alone()
 
 
-def main() -> None:
-    if None in (sys.stdin, sys.stdout, sys.stderr):  # It was closed when Python started.
-        from evomlp.streams import fill_closed_descriptors
+def _prepare_streams() -> None:
+    if None in (sys.stdin, sys.stdout, sys.stderr):  # One was closed when Python started.
+        from evomlp.system.streams import fill_closed_descriptors
 
         fill_closed_descriptors()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
+
+
+def main() -> None:
+    """Runs the command in `sys.argv`, and exits with its status."""
+    _prepare_streams()
     try:
         with _keeping_json_alone():
             app(prog_name="evomlp")
     except Exception as error:
-        if _comes_of_ctrl_c(error):
+        if _is_caused_by_ctrl_c(error):
             sys.exit(130)
         from evomlp_cli.terminal import exit_status_of
 

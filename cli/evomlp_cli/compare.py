@@ -1,3 +1,6 @@
+"""Defines `evomlp compare`, which builds a spec from its options and runs it."""
+
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -13,20 +16,35 @@ OPTIMIZERS = ["dgco", "dgco-greedy", "mvo", "gwo", "pso", "ga", "bp", "random"]
 def command(
     context: typer.Context,
     data: Annotated[
-        list[str] | None, Argument(help=f"Names or files. By default {', '.join(DATASETS)}.", show_default=False)
+        list[str] | None,
+        Argument(
+            help=f"Data sets, files, problems or my.py:Class. By default {', '.join(DATASETS)}.",
+            show_default=False,
+        ),
     ] = None,
     optimizers: Annotated[
         list[str] | None,
         Option(
-            help=r"Such as gwo,pso\[population=30],my.py:Mine. By default eight.", metavar="A,B", show_default=False
+            help=r"Such as gwo,pso\[population=30],my.py:Mine. By default eight.",
+            metavar="A,B",
+            show_default=False,
         ),
     ] = None,
     runs: options.Runs = None,
     evaluations: options.Evaluations = None,
-    population: Annotated[int | None, Option(help="For every optimizer that has one.", metavar="N")] = None,
+    population: Annotated[
+        int | None, Option(help="For every optimizer that has one.", metavar="N")
+    ] = None,
+    model: Annotated[
+        str | None, Option(help="Such as my.py:Mine. By default mlp.", metavar="NAME")
+    ] = None,
     hidden: options.Hidden = None,
-    fitness: Annotated[str | None, Option(help="What to train on. By default mse.", metavar="NAME")] = None,
-    metrics: Annotated[str | None, Option(help="What to report; the first ranks.", metavar="A,B")] = None,
+    fitness: Annotated[
+        str | None, Option(help="What to train on. By default mse.", metavar="NAME")
+    ] = None,
+    metrics: Annotated[
+        str | None, Option(help="What to report; the first ranks.", metavar="A,B")
+    ] = None,
     seed: options.Seed = 0,
     time_limit: Annotated[float | None, Option(help="For one run.", metavar="SECONDS")] = None,
     out: options.Folder = None,
@@ -53,55 +71,93 @@ def command(
     sheet: options.Sheet = None,
     missing: options.Missing = None,
 ) -> None:
-    """Compare optimizers at training networks, and write a report."""
-    from evomlp import Fitness
-    from evomlp.references import resolve, split_list
-    from evomlp.spec import load_spec
+    """Compare optimizers at training networks, or on other problems, and write a report."""
+    from evomlp.references import split_list
+    from evomlp.study.plan import load_problems
     from evomlp_cli import studies, terminal
 
-    line_up = [name for text in optimizers or () for name in split_list(text)] if optimizers else OPTIMIZERS
-    if not optimizers and fitness and not resolve(Fitness, fitness).has_derivative:
-        terminal.note(f"bp is left out, since {fitness} has no gradient.")
-        line_up = [name for name in line_up if name != "bp"]
-    settings = {
+    line_up = [name for text in optimizers or () for name in split_list(text)] or OPTIMIZERS
+    measures = split_list(metrics) if metrics else None
+    settings: dict[str, Any] = {
         "runs": runs,
         "budget": None if evaluations is None else {"evaluations": evaluations},
         "population": population,
-        "model": hidden and {"hidden": options.layers(hidden)},
+        "model": model,
         "fitness": fitness,
-        "metrics": metrics and split_list(metrics),
+        "metrics": measures,
         "time_limit": time_limit,
     }
-    entries = _entries(data or DATASETS, context, options.task_from(metrics and split_list(metrics)[0]))
-    spec = {"name": "compare", "seed": seed, "datasets": entries, "optimizers": line_up}
-    studies.conduct(
-        load_spec(spec | {key: value for key, value in settings.items() if value is not None}), context.params
-    )
+    if hidden:
+        settings["model"] = {"name": model or "mlp", "hidden": options.layers(hidden)}
+    given = {"name": "compare", "seed": seed, "optimizers": line_up}
+    given |= {key: value for key, value in settings.items() if value is not None}
+    given |= _entries(data or DATASETS, context, measures[0] if measures else None)
+    spec = studies.read(given, device)
+    problems = load_problems(spec)
+    without_gradient = [
+        label
+        for label, problem in zip(spec.problem_labels, problems, strict=True)
+        if not problem.has_gradient
+    ]
+    if without_gradient and not optimizers:
+        terminal.note(f"bp is left out, since there is no gradient on {without_gradient[0]}.")
+        entries = [entry for entry in spec.optimizers if not entry.optimizer.uses_gradient]
+        spec = replace(spec, optimizers=entries)
+    studies.conduct(studies.planned(spec, problems), context.params)
 
 
-def _entries(data: list[str], context: typer.Context, implied: dict[str, int]) -> list[Any]:
-    from evomlp import Dataset, InputError
-    from evomlp.registry import installed
-    from evomlp.scripts import names_script
+def _entries(data: list[str], context: typer.Context, measure: str | None) -> dict[str, list[Any]]:
+    """Returns the spec's "datasets", or its "problems" if any entry is something else."""
+    from evomlp import InputError
     from evomlp_tables import TableFile
 
-    def is_file(name: str) -> bool:
-        if names_script(name) or (name in installed().tables[Dataset] and not (table and Path(name).is_file())):
-            return False
-        return Path(name).is_file() or ("[" not in name and bool(Path(name).suffix or Path(name).parent.name))
+    table_options = options.given(context, TableFile)
+    kinds = [_kind_of(name, prefers_a_file=bool(table_options)) for name in data]
+    for option in table_options:
+        if "file" not in kinds and not (option == "positive" and "data set" in kinds):
+            flag = f"--{option.replace('_', '-')}"
+            raise InputError(f"{flag} is for a file, and none of these is one: {', '.join(data)}")
+    stems = [Path(name).stem for name in data]
+    entries: list[Any] = []
+    for name, kind in zip(data, kinds, strict=True):
+        if kind == "file":
+            entries.append({"path": name, **table_options, **options.task_from(measure)})
+            if stems.count(Path(name).stem) > 1:
+                entries[-1]["label"] = name
+        elif kind == "data set" and "file" not in kinds:
+            entries.append({"name": name, **table_options})
+        else:
+            entries.append(name)
+    return {"problems" if "problem" in kinds else "datasets": entries}
 
-    table = options.given(context, TableFile)
-    has_files = any(map(is_file, data))
-    if not has_files and (misplaced := [option for option in table if option != "positive"]):
-        raise InputError(
-            f"--{misplaced[0].replace('_', '-')} is for a file, and none of these is one: {', '.join(data)}"
-        )
-    if not has_files and table:
-        return [{"name": name, **table} for name in data]
-    options_of_files, stems = table | implied, [Path(name).stem for name in data]
-    return [
-        {"path": name, **options_of_files} | ({"label": name} if stems.count(stem) > 1 else {})
-        if is_file(name)
-        else name
-        for name, stem in zip(data, stems, strict=True)
-    ]
+
+def _kind_of(argument: str, *, prefers_a_file: bool) -> str:
+    """Returns whether an argument names a "file", a "data set" or a "problem"."""
+    from evomlp import Dataset, Problem
+    from evomlp.references import as_options, definition_of
+    from evomlp.registry import installed
+    from evomlp.usercode.scripts import names_script
+
+    path = Path(argument)
+    if any(argument in installed().tables[kind] for kind in (Dataset, Problem)):
+        is_file = prefers_a_file and path.is_file()
+    else:
+        looks_like_a_path = "[" not in argument and bool(path.suffix or path.parent.name)
+        is_file = not names_script(argument) and (path.is_file() or looks_like_a_path)
+    if is_file:
+        return "file"
+    name = as_options(argument)["name"]
+    if names_script(name):
+        _refuse_what_an_option_takes(name)
+    definition = definition_of(name, Path(), Dataset, Problem)
+    return "problem" if issubclass(definition, Problem) else "data set"
+
+
+def _refuse_what_an_option_takes(reference: str) -> None:
+    from evomlp import Fitness, InputError, Model, Optimizer
+    from evomlp.usercode import scripts
+
+    definition = scripts.load(reference)
+    for kind, flag in ((Optimizer, "--optimizers"), (Model, "--model"), (Fitness, "--fitness")):
+        if isinstance(definition, type) and issubclass(definition, kind):
+            raise InputError(f"{reference} is no problem or data set; give it after {flag}")

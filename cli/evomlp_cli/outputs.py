@@ -1,4 +1,4 @@
-"""Files that commands write. One that would replace another keeps the old one beside it."""
+"""Checks and writes the file that a command's --out names."""
 
 import filecmp
 import itertools
@@ -9,13 +9,21 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from evomlp import InputError
-from evomlp.files import replacing
+from evomlp.system.files import replacing
 from evomlp_cli import terminal
 
 
 def check_writable(path: Path, *inputs: Path) -> None:
-    """Before the work, so that none is lost to a bad path."""
-    if path.exists() and any(each.exists() and path.samefile(each) for each in inputs):
+    """Checks an output path and makes its folder. Call it first, so that no work is lost.
+
+    Args:
+        path: The file to be written.
+        *inputs: The files that the command reads, which it must not overwrite.
+
+    Raises:
+        InputError: The path cannot or must not be written.
+    """
+    if path.exists() and any(file.exists() and path.samefile(file) for file in inputs):
         raise InputError(f"--out {path} is also an input; choose another name")
     if path.suffix.lower() in (".xlsx", ".xls"):
         raise InputError(f"--out {path}: evomlp does not write workbooks; spreadsheets open a .csv")
@@ -28,6 +36,14 @@ def check_writable(path: Path, *inputs: Path) -> None:
 
 @contextmanager
 def writing(path: Path) -> Iterator[Path]:
+    """Replaces a file in one step. An older one with other content is kept as NAME.1.bak.
+
+    Args:
+        path: The file to write.
+
+    Yields:
+        The path of a draft to write. It replaces the file when the block ends.
+    """
     with replacing(path) as draft:
         yield draft
         if path.is_file() and path.stat().st_size and not filecmp.cmp(path, draft, shallow=False):

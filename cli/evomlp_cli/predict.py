@@ -1,3 +1,5 @@
+"""The `evomlp predict` command."""
+
 from pathlib import Path
 from typing import Annotated
 
@@ -9,9 +11,17 @@ from evomlp_cli import options
 def command(
     context: typer.Context,
     model: Annotated[Path, typer.Argument(help="A model file.", show_default=False)],
-    file: Annotated[Path, typer.Argument(help="A table with the model's columns, in any order.", show_default=False)],
+    file: Annotated[
+        Path,
+        typer.Argument(help="A table with the model's columns, in any order.", show_default=False),
+    ],
     out: Annotated[
-        Path | None, typer.Option(help="The CSV to write. By default, standard output.", metavar="FILE")
+        Path | None,
+        typer.Option(help="The CSV to write. By default, standard output.", metavar="FILE"),
+    ] = None,
+    code: Annotated[
+        Path | None,
+        typer.Option(help="The Python file of a model that is not installed.", metavar="FILE"),
     ] = None,
     encoding: options.Encoding = None,
     separator: options.Separator = None,
@@ -32,7 +42,9 @@ def command(
 
     if out:
         outputs.check_writable(out, model, file)
-    predictions = predict_file(load_model(model), file, ReadOptions(**options.given(context, ReadOptions)))
+    trained_model = load_model(model, code)
+    read_options = ReadOptions(**options.given(context, ReadOptions))
+    predictions = predict_file(trained_model, file, read_options)
     terminal.note(f"{file.name} was read as:")
     terminal.say_indented(predictions.notes, stderr=True)
     if not out:

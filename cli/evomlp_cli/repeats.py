@@ -1,27 +1,46 @@
-"""An option that takes one value and is given two must not lose the first in silence."""
+"""Keeps an option that is given twice from losing its first value in silence."""
 
 from collections import Counter
 from typing import Any
 
 from typer.core import TyperCommand
 
-_NEVER_OVERRIDDEN = {"target", "metric", "metrics", "fitness", "group", "time", "positive", "dataset", "optimizer"}
-"""Whoever repeats one of these wants both values. A later --runs or --jobs is the usual way to override a script's."""
+_NEVER_OVERRIDDEN = {
+    "target",
+    "metric",
+    "metrics",
+    "fitness",
+    "model",
+    "group",
+    "time",
+    "positive",
+    "dataset",
+    "optimizer",
+}
+"""Whoever repeats one of these wants both values, so it is an error.
+
+Other options get a warning, since a later --runs or --jobs is the usual way to override a script's.
+"""
 
 
 class Command(TyperCommand):
     """A command that refuses, or at least remarks on, a repeated option."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """Parses the arguments as usual, after looking for repeated options."""
         values, _, given = self.make_parser(ctx).parse_args(args=list(args))
         for option, count in Counter(given).items():
             if count == 1 or option.multiple or getattr(option, "is_flag", True):
                 continue
-            from evomlp import InputError
-            from evomlp_cli import terminal
-
-            cause = f"{option.opts[0]} is given {count} times, and takes one value"
-            if option.name in _NEVER_OVERRIDDEN:
-                raise InputError(f"{cause}; give it once")
-            terminal.note(f"{cause}: the last, {values[str(option.name)]}, is used.", "yellow")
+            _report_repeat(option, count, last_value=values[str(option.name)])
         return super().parse_args(ctx, args)
+
+
+def _report_repeat(option: Any, count: int, last_value: object) -> None:
+    from evomlp import InputError
+    from evomlp_cli import terminal
+
+    cause = f"{option.opts[0]} is given {count} times, and takes one value"
+    if option.name in _NEVER_OVERRIDDEN:
+        raise InputError(f"{cause}; give it once")
+    terminal.note(f"{cause}: the last, {last_value}, is used.", "yellow")

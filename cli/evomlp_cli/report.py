@@ -1,3 +1,5 @@
+"""Defines `evomlp report`, which presents the stored results of a study."""
+
 from pathlib import Path
 from typing import Annotated
 
@@ -8,15 +10,18 @@ from evomlp_cli import options
 
 def command(
     folder: Annotated[
-        Path, typer.Argument(help="A study's folder; it may still be running.", metavar="DIR", show_default=False)
+        Path,
+        typer.Argument(
+            help="A study's folder; it may still be running.", metavar="DIR", show_default=False
+        ),
     ],
     json: options.Json = False,
 ) -> None:
     """Print a study's results and rebuild its report, without training."""
     from evomlp import load_results
-    from evomlp_cli import studies
+    from evomlp_cli import presenting
 
     results = load_results(folder)
-    is_all_written = studies.present(results, json)
+    is_all_written = presenting.present(results, json)
     if results.damaged or not is_all_written:
         raise typer.Exit(1)

@@ -1,3 +1,5 @@
+"""Defines `evomlp reproduce`, which runs the spec of a paper's study."""
+
 from typing import Annotated
 
 import typer
@@ -9,8 +11,12 @@ def command(
     context: typer.Context,
     paper: Annotated[str, typer.Argument(help="dgco-2024 or mvo-2019.", show_default=False)],
     runs: options.Runs = None,
-    fair: Annotated[bool, typer.Option("--fair", help="A sound protocol, with strong baselines.")] = False,
-    print_spec: Annotated[bool, typer.Option("--print-spec", help="Only print the spec, to edit and run.")] = False,
+    fair: Annotated[
+        bool, typer.Option("--fair", help="A sound protocol, with strong baselines.")
+    ] = False,
+    print_spec: Annotated[
+        bool, typer.Option("--print-spec", help="Only print the spec, to edit and run.")
+    ] = False,
     out: options.Folder = None,
     jobs: options.Jobs = None,
     scheduler: options.Scheduler = None,
@@ -21,14 +27,15 @@ def command(
     """Rerun a paper's study, and test its figures and claims."""
     from json import loads
 
-    from evomlp.spec import load_spec
     from evomlp_cli import studies, terminal
     from evomlp_papers import spec_text
 
     text = spec_text(paper, fair)
-    spec = loads(text) | ({} if runs is None else {"runs": runs})
+    spec = loads(text)
+    if runs is not None:
+        spec["runs"] = runs
     if not print_spec:
-        studies.conduct(load_spec(spec), context.params)
+        studies.conduct(studies.planned(studies.read(spec, device)), context.params)
     elif runs is None:
         print(text, end="")
     else:

@@ -1,24 +1,38 @@
+"""The `evomlp train` command."""
+
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Argument, Option
 
 from evomlp_cli import options
 
+if TYPE_CHECKING:
+    from evomlp_learn.recipes import Choices
+
 
 def command(
     context: typer.Context,
     file: Annotated[
-        Path, Argument(help="A table: CSV or other text, a workbook, ARFF or Parquet.", show_default=False)
+        Path,
+        Argument(
+            help="A table: CSV or other text, a workbook, ARFF or Parquet.", show_default=False
+        ),
     ],
-    out: Annotated[Path | None, Option(help="The model file. By default FILE.model, here.", metavar="MODEL")] = None,
+    out: Annotated[
+        Path | None, Option(help="The model file. By default FILE.model, here.", metavar="MODEL")
+    ] = None,
     metric: Annotated[
-        str | None, Option(help="Such as f1, or my.py:function. By default accuracy or r2.", metavar="NAME")
+        str | None,
+        Option(help="Such as f1, or my.py:function. By default accuracy or r2.", metavar="NAME"),
     ] = None,
     cost: Annotated[
         list[str] | None,
-        Option(help="The cost of a mistake, as the measure; others cost 1. Repeatable.", metavar="TRUE:SAID=N"),
+        Option(
+            help="The cost of a mistake, as the measure; others cost 1. Repeatable.",
+            metavar="TRUE:SAID=N",
+        ),
     ] = None,
     optimizer: options.OptimizerName = "auto",
     hidden: options.Hidden = None,
@@ -49,45 +63,52 @@ def command(
     missing: options.Missing = None,
 ) -> None:
     """Train and validate a model on your own table."""
-    from dataclasses import asdict, replace
+    from dataclasses import replace
 
     from evomlp import InputError
     from evomlp_cli import outputs, terminal, training_summary
     from evomlp_learn import save_model
     from evomlp_learn.measures import cost_matrix
-    from evomlp_learn.recipes import Choices
     from evomlp_learn.training import train
     from evomlp_tables import TableFile
 
     if cost and metric not in (None, "cost"):
         raise InputError("give --metric or --cost, not both")
     terminal.warn_of_plugins()
-    choices = Choices.model_validate(options.given(context, Choices) | {"hidden": hidden and options.layers(hidden)})
-    loaded = TableFile(path=file, **options.given(context, TableFile), **options.task_from(metric)).read()
-    table, dependence = loaded.table, loaded.dependence
+    choices = _choices(context, hidden)
+    table_options = options.given(context, TableFile)
+    loaded = TableFile(path=file, **table_options, **options.task_from(metric)).read()
+    table = loaded.table
     if not json:
         terminal.say(f"{file.name} was read as:")
         terminal.say_indented(table.notes)
     if dry_run:
-        if json:
-            terminal.say_json({"read": list(table.notes), "columns": list(map(asdict, loaded.columns))})
-        else:
-            training_summary.show_columns(loaded.columns)
+        training_summary.show_columns(table.notes, loaded.columns, json)
         return
+
     if cost:
         choices = choices.model_copy(update={"metric": cost_matrix(cost, table.target.levels)})
     out = out or Path(f"{file.stem}.model")
     outputs.check_writable(out, file)
+    dependence = loaded.dependence
+    independent_table = loaded.independent if dependence and dependence.random else None
     with terminal.progress("models") as progress:
-        training = train(
-            table, choices, jobs, progress, loaded.independent if dependence and dependence.random else None
-        )
+        training = train(table, choices, jobs, progress, independent_table)
     with outputs.writing(out) as draft:
         save_model(replace(training.model, reading=loaded.schema), draft)
+
     if json:
-        terminal.say_json(
-            {"model": str(out), "read": list(table.notes)} | training_summary.as_json(training, dependence)
-        )
+        summary = training_summary.as_json(training, dependence)
+        terminal.say_json({"model": str(out), "read": list(table.notes)} | summary)
     else:
         training_summary.show(training, dependence)
         terminal.say(f"\nModel: {out}")
+
+
+def _choices(context: typer.Context, hidden: str | None) -> "Choices":
+    from evomlp_learn.recipes import Choices
+
+    given = options.given(context, Choices)
+    if hidden:
+        given["hidden"] = options.layers(hidden)
+    return Choices.model_validate(given)

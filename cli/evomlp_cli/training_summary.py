@@ -1,120 +1,177 @@
-"""What `train` prints."""
+"""What `evomlp train` prints, as text or as JSON."""
 
+from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 
 from evomlp_cli import terminal
+from evomlp_learn.estimate import Estimate
 from evomlp_learn.measures import title_of
+from evomlp_learn.model import TrainedModel
 from evomlp_learn.training import Training
 from evomlp_learn.verdicts import remarks_on
-from evomlp_report.document import Cell, Number, Table, counted, number
+from evomlp_report.document import Cell, Number, ReportTable, counted, number
 from evomlp_tables.dependence import Dependence
 from evomlp_tables.notes import ColumnSummary
 
-_MOST_CLASSES_SHOWN, _MOST_COLUMNS_SHOWN = 8, 10
-_RESIDUAL_QUANTILES = {"lowest": 0, "5%": 0.05, "25%": 0.25, "median": 0.5, "75%": 0.75, "95%": 0.95, "highest": 1}
+_MAX_CLASSES_IN_A_MATRIX = 8
+_MAX_COLUMNS_SHOWN = 10
+_RESIDUAL_QUANTILES = {
+    "lowest": 0,
+    "5%": 0.05,
+    "25%": 0.25,
+    "median": 0.5,
+    "75%": 0.75,
+    "95%": 0.95,
+    "highest": 1,
+}
 
 
-def show_columns(columns: list[ColumnSummary]) -> None:
-    rows: list[list[Cell]] = [
-        [each.name, each.kind, each.range, "" if each.empty is None else f"{each.empty:,}", each.use]
-        for each in columns
-    ]
-    terminal.show(Table("", "The columns", ["column", "kind", "range", "empty", "use"], rows))
+def show_columns(notes: Sequence[str], columns: list[ColumnSummary], json: bool) -> None:
+    """Prints how each column was understood, for `--dry-run`. The JSON also holds the notes."""
+    if json:
+        terminal.say_json({"read": list(notes), "columns": [asdict(column) for column in columns]})
+        return
+    rows: list[list[Cell]] = []
+    for column in columns:
+        empty = "" if column.empty is None else f"{column.empty:,}"
+        rows.append([column.name, column.kind, column.range, empty, column.use])
+    terminal.show(ReportTable("", "The columns", ["column", "kind", "range", "empty", "use"], rows))
 
 
 def show(training: Training, dependence: Dependence | None) -> None:
-    model, measure = training.model, training.measure
-    terminal.say(f"\nWhat won, of {counted(model.about['tried'], 'candidate')}", "bold")
-    lines = [f"{won['share']:.0%}: {won['recipe']}" for won in model.about["won"]]
-    if len(model.members) > 1:
-        lines.append(f"the model averages {len(model.members)} networks")
-    if len(model.classes) == 2:
-        lines.append(f"it predicts {model.classes[1]} from a probability of {model.decision.threshold:g}")
-    terminal.say_indented(lines)
+    """Prints what won, the score to expect, the mistakes, and the columns that matter.
 
-    subject = title_of(measure) + (
-        f" of class {model.classes[1]}" if title_of(measure) == "f1" and len(model.classes) == 2 else ""
-    )
-    purpose = dependence.careful if dependence else "on new rows"
-    caption = f"Expected {subject} {purpose} ({'higher' if measure.higher_is_better else 'lower'} is better)"
-    rows: list[list[Cell]] = [
-        [name, Number(each.score), Number(each.spread, digits=2)] for name, each in training.estimates.items()
-    ]
-    terminal.show(Table("", caption, ["", "score", "± standard error"], rows))
+    Args:
+        training: The model with its estimates.
+        dependence: The structure among the rows that the splits respected, if there is one.
+    """
+    _show_winners(training.model)
+    terminal.show(_estimates_table(training, dependence))
     terminal.say(f"By {training.method}: the tested rows took no part in any choice.")
     if dependence and training.at_random:
-        own, other = training.estimates["model"], training.at_random
         terminal.say(
-            f"Expect {number(own.score)} {dependence.careful}, and {number(other.score)} {dependence.random}. "
+            f"Expect {number(training.estimates['model'].score)} {dependence.careful}, "
+            f"and {number(training.at_random.score)} {dependence.random}. "
             "This model is made for the first; --independent makes one for the second.",
             "yellow",
         )
     for remark in remarks_on(training):
         terminal.say(remark, "yellow")
-
-    terminal.show(_confusion(training) if model.classes else _residuals(training))
-    rows = [[name, Number(loss, digits=2)] for name, loss in list(training.importance.items())[:_MOST_COLUMNS_SHOWN]]
-    terminal.show(Table("", "The columns that matter most", ["column", f"{title_of(measure)} lost if shuffled"], rows))
+    terminal.show(_mistakes_table(training))
+    terminal.show(_importance_table(training))
 
 
 def as_json(training: Training, dependence: Dependence | None) -> dict[str, Any]:
+    """Returns what `show` prints, as the fields of `train --json`."""
     model = training.model
-    fit = (
-        {"classes": model.classes, "confusion": training.confusion.tolist()}
-        if model.classes
-        else {"residuals": _quantiles(training)}
-    )
-    by_purpose = {dependence.careful if dependence else "for new rows": training.estimates["model"]}
+    estimates = {name: _estimate_json(estimate) for name, estimate in training.estimates.items()}
+    purpose = dependence.careful if dependence else "for new rows"
+    scores_for = {purpose: estimates["model"]}
     if dependence and training.at_random:
-        by_purpose[dependence.random] = training.at_random
-    return {
+        scores_for[dependence.random] = _estimate_json(training.at_random)
+
+    summary: dict[str, Any] = {
         "measure": title_of(training.measure),
         "method": training.method,
-        "estimates": {name: asdict(each) for name, each in training.estimates.items()},
-        "scores_for": {purpose: asdict(each) for purpose, each in by_purpose.items()},
+        "estimates": estimates,
+        "scores_for": scores_for,
         "remarks": remarks_on(training),
         "won": model.about["won"],
-        "decision": model.decision.model_dump() if model.classes else None,
-        **fit,
-        "importance": training.importance,
     }
+    if model.classes:
+        summary["decision"] = model.decision.model_dump()
+        summary["classes"] = model.classes
+        summary["confusion"] = training.confusion.tolist()
+    else:
+        summary["decision"] = None
+        summary["residuals"] = _residual_quantiles(training)
+    summary["importance"] = training.importance
+    return summary
 
 
-def _confusion(training: Training) -> Table:
-    classes, counts = training.model.classes, training.confusion
-    if len(classes) <= _MOST_CLASSES_SHOWN and sum(map(len, classes)) < 60:
-        rows: list[list[Cell]] = [
-            [name, *(Number(n, digits=0) for n in row)] for name, row in zip(classes, counts, strict=True)
-        ]
-        return Table("", "Actual class (rows) against predicted (columns)", ["", *classes], rows)
-    mistakes = counts - np.diag(counts.diagonal())
-    rows = [
-        [
-            name,
-            Number(row.sum(), digits=0),
-            Number(row.sum() - wrong.sum(), digits=0),
-            classes[wrong.argmax()] * int(wrong.any()),
-        ]
-        for name, row, wrong in zip(classes, counts, mistakes, strict=True)
+def _estimate_json(estimate: Estimate) -> dict[str, float]:
+    return {"score": estimate.score, "spread": estimate.standard_error}
+
+
+def _show_winners(model: TrainedModel) -> None:
+    terminal.say(f"\nWhat won, of {counted(model.about['tried'], 'candidate')}", "bold")
+    lines = [f"{winner['share']:.0%}: {winner['recipe']}" for winner in model.about["won"]]
+    if len(model.members) > 1:
+        lines.append(f"the model averages {len(model.members)} networks")
+    if len(model.classes) == 2:
+        lines.append(
+            f"it predicts {model.classes[1]} from a probability of {model.decision.threshold:g}"
+        )
+    terminal.say_indented(lines)
+
+
+def _estimates_table(training: Training, dependence: Dependence | None) -> ReportTable:
+    title = title_of(training.measure)
+    classes = training.model.classes
+    if title == "f1" and len(classes) == 2:
+        title += f" of class {classes[1]}"
+    purpose = dependence.careful if dependence else "on new rows"
+    direction = "higher" if training.measure.higher_is_better else "lower"
+    caption = f"Expected {title} {purpose} ({direction} is better)"
+    rows: list[list[Cell]] = [
+        [name, Number(estimate.score), Number(estimate.standard_error, digits=2)]
+        for name, estimate in training.estimates.items()
     ]
-    return Table("", "By actual class", ["class", "rows", "right", "most often taken for"], rows)
+    return ReportTable("", caption, ["", "score", "± standard error"], rows)
 
 
-def _quantiles(training: Training) -> dict[str, float]:
+def _mistakes_table(training: Training) -> ReportTable:
+    """Returns the residuals, the confusion matrix, or a digest of one that would be too wide."""
+    classes = training.model.classes
+    if not classes:
+        return _residuals_table(training)
+    if len(classes) <= _MAX_CLASSES_IN_A_MATRIX and sum(map(len, classes)) < 60:
+        return _confusion_table(training)
+    return _table_by_class(training)
+
+
+def _confusion_table(training: Training) -> ReportTable:
+    classes = training.model.classes
+    rows: list[list[Cell]] = [
+        [name, *(Number(count, digits=0) for count in counts)]
+        for name, counts in zip(classes, training.confusion, strict=True)
+    ]
+    return ReportTable("", "Actual class (rows) against predicted (columns)", ["", *classes], rows)
+
+
+def _table_by_class(training: Training) -> ReportTable:
+    classes = training.model.classes
+    rows: list[list[Cell]] = []
+    for index, counts in enumerate(training.confusion):
+        mistakes = counts.copy()
+        mistakes[index] = 0
+        taken_for = classes[mistakes.argmax()] if mistakes.any() else ""
+        total = Number(counts.sum(), digits=0)
+        right = Number(counts[index], digits=0)
+        rows.append([classes[index], total, right, taken_for])
+    return ReportTable(
+        "", "By actual class", ["class", "rows", "right", "most often taken for"], rows
+    )
+
+
+def _residual_quantiles(training: Training) -> dict[str, float]:
+    residuals = training.actual - training.predicted
     return {
-        name: float(np.quantile(training.actual - training.predicted, share))
-        for name, share in _RESIDUAL_QUANTILES.items()
+        name: float(np.quantile(residuals, share)) for name, share in _RESIDUAL_QUANTILES.items()
     }
 
 
-def _residuals(training: Training) -> Table:
-    quantiles = _quantiles(training)
-    return Table(
-        "",
-        "Residuals: actual minus predicted",
-        list(quantiles),
-        [[Number(each, digits=3) for each in quantiles.values()]],
-    )
+def _residuals_table(training: Training) -> ReportTable:
+    quantiles = _residual_quantiles(training)
+    row: list[Cell] = [Number(value, digits=3) for value in quantiles.values()]
+    return ReportTable("", "Residuals: actual minus predicted", list(quantiles), [row])
+
+
+def _importance_table(training: Training) -> ReportTable:
+    most_important = list(training.importance.items())[:_MAX_COLUMNS_SHOWN]
+    rows: list[list[Cell]] = [[name, Number(loss, digits=2)] for name, loss in most_important]
+    header = ["column", f"{title_of(training.measure)} lost if shuffled"]
+    return ReportTable("", "The columns that matter most", header, rows)

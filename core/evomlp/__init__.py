@@ -1,47 +1,74 @@
-"""Train multilayer perceptrons with metaheuristics, and compare them fairly."""
+"""Train multilayer perceptrons with metaheuristics, and compare them fairly.
+
+An `Optimizer` drives a `Search` on an `Instance` of a `Problem`. A study does that for every
+problem, optimizer and run. docs/architecture.md follows one run through these types.
+"""
 
 from importlib import import_module
 from importlib.metadata import version
-from types import ModuleType
+from typing import TYPE_CHECKING, Any
 
-from evomlp.components import Dataset, Evaluator, Fitness, Model, Optimizer, Options
-from evomlp.data import Array, Column, Samples, Table, Targets
+from evomlp.components import Optimizer, Options
+from evomlp.data import Array, Column, ColumnKind, Samples, Table, Targets, Task, label_key
 from evomlp.errors import InputError, SearchError
+from evomlp.functions import Function, minimize
 from evomlp.hookspecs import hookimpl
-from evomlp.minimizing import minimize
-from evomlp.references import OptimizerRef
-from evomlp.search import Search
-from evomlp.study.results import Results, load_results
-from evomlp.study.running import run_study
+from evomlp.models import Dataset, Evaluator, Fitness, Model, Predictor
+from evomlp.problems import Assessment, Description, Instance, Problem, Run, Score
+from evomlp.references import DatasetRef, FitnessRef, ModelRef, OptimizerRef, SpecPath
+from evomlp.search import Result, Search, solve
+
+if TYPE_CHECKING:
+    from evomlp.study.engine import run_study
+    from evomlp.study.results import Results, load_results
 
 __version__ = version("evomlp")
 
 __all__ = [
     "Array",
+    "Assessment",
     "Column",
+    "ColumnKind",
     "Dataset",
+    "DatasetRef",
+    "Description",
     "Evaluator",
     "Fitness",
+    "FitnessRef",
+    "Function",
     "InputError",
+    "Instance",
     "Model",
+    "ModelRef",
     "Optimizer",
     "OptimizerRef",
     "Options",
+    "Predictor",
+    "Problem",
+    "Result",
     "Results",
+    "Run",
     "Samples",
+    "Score",
     "Search",
     "SearchError",
+    "SpecPath",
     "Table",
     "Targets",
+    "Task",
     "hookimpl",
+    "label_key",
     "load_results",
     "minimize",
     "run_study",
+    "solve",
 ]
 
 
-def __getattr__(name: str) -> ModuleType:
-    """`evomlp.testing` brings hypothesis, so it loads on first use."""
-    if name in ("operators", "testing"):
+def __getattr__(name: str) -> Any:
+    # Studies bring SQLite and process pools, and the checks hypothesis, so they load on first use.
+    if name in ("operators", "testing", "toolkit"):
         return import_module(f"evomlp.{name}")
+    if name in ("Results", "load_results", "run_study"):
+        return getattr(import_module("evomlp.study.engine"), name)
     raise AttributeError(f"module 'evomlp' has no attribute {name!r}")

@@ -1,33 +1,32 @@
-"""The four kinds of component. Each is a frozen pydantic model whose fields are its options."""
+"""What all plugins have in common, and the optimizer's contract.
+
+A component is a frozen pydantic model whose fields are its options. So options are validated,
+listed by `evomlp list` and written to JSON without any code of the plugin's own.
+"""
 
 import importlib
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, model_validator
 
-from evomlp import sums
-from evomlp.data import Array, Samples, Table, Targets, Task
 from evomlp.errors import InputError, suggest
 
 if TYPE_CHECKING:
     from evomlp.search import Search
 
 
-def as_plain(value: Any) -> Any:
-    """Returns NumPy's numbers as Python's, also within a list or a tuple, as a grid search hands them over."""
-    if isinstance(value, np.generic):
-        return value.item()
-    return type(value)(map(as_plain, value)) if type(value) in (list, tuple) else value
-
-
 class Options(BaseModel):
-    """Frozen, and refuses an unknown key with a suggestion. NumPy's numbers count as numbers."""
+    """A frozen group of options, which refuses an unknown key with a suggestion."""
 
     model_config = ConfigDict(
-        frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True, defer_build=True
+        frozen=True,
+        extra="forbid",
+        allow_inf_nan=False,
+        use_attribute_docstrings=True,
+        defer_build=True,
     )
 
     @model_validator(mode="before")
@@ -39,17 +38,37 @@ class Options(BaseModel):
         for key in given:
             if key not in known:
                 raise ValueError(f"unknown key {key!r}. {suggest(str(key), known)}")
-        return {key: as_plain(value) for key, value in given.items()}
+        return {key: _without_numpy(value) for key, value in given.items()}
+
+
+def _without_numpy(value: Any) -> Any:
+    """Turns NumPy's numbers, which a grid search hands over, into Python's."""
+    if isinstance(value, np.generic):
+        return value.item()
+    if type(value) in (list, tuple):
+        return type(value)(map(_without_numpy, value))
+    return value
 
 
 class Component(Options):
-    """What every plugin class may declare."""
+    """The base of every kind of plugin: optimizer, problem, model, measure and data set."""
 
     citation: ClassVar[str] = ""
     """A BibTeX entry for the report."""
-
     libraries: ClassVar[tuple[str, ...]] = ()
-    """Modules that it imports late. They are loaded before a run's clock starts, and their versions key the run."""
+    """Modules that it imports late. They load before a run's clock starts, and key the run."""
+    exempt: ClassVar[Mapping[str, str]] = {}
+    """The conformance checks that it cannot meet, each with the reason."""
+    is_default: ClassVar[bool] = False
+    """Whether a spec means this component when it names none of its kind."""
+
+    @classmethod
+    def __pydantic_init_subclass__(cls, **kwargs: Any) -> None:
+        """Lets an option that is a component have a name as its default."""
+        for field in cls.model_fields.values():
+            is_component = isinstance(field.annotation, type(Component))
+            if is_component and isinstance(field.default, str | dict):
+                field.validate_default = True
 
     def __setattr__(self, name: str, value: object) -> None:
         if not name.startswith("_"):
@@ -60,132 +79,72 @@ class Component(Options):
         super().__setattr__(name, value)
 
     def parts(self) -> Iterator["Component"]:
-        """This component, and those among its options."""
+        """Yields this component, and all those among its options at any depth."""
         yield self
         for _, option in self:
-            if isinstance(option, Component):
-                yield from option.parts()
+            for value in option if isinstance(option, tuple | list) else [option]:
+                if isinstance(value, Component):
+                    yield from value.parts()
 
     def load_libraries(self) -> None:
+        """Imports this component's `libraries`, or raises InputError."""
+        for module in self.libraries:
+            try:
+                importlib.import_module(module)
+            except ImportError as error:
+                raise InputError(
+                    f"{type(self).__name__} needs {module}, which does not import: {error}"
+                ) from error
+
+    def load_all_libraries(self) -> None:
+        """Imports the libraries of this component and of those among its options."""
         for part in self.parts():
-            for module in part.libraries:
-                try:
-                    importlib.import_module(module)
-                except ImportError as error:
-                    raise InputError(f"{type(part).__name__} needs {module}, which does not import: {error}") from error
+            part.load_libraries()
 
 
 class Optimizer(Component):
-    """Owns the loop. The state of a run lives in the local variables of `run`."""
+    """A search method. It owns its loop, and keeps a run's state in the local variables of `run`.
+
+    Example:
+        >>> import evomlp
+        >>> class Climber(evomlp.Optimizer):
+        ...     step: float = 0.3
+        ...
+        ...     def run(self, search):
+        ...         search.evaluate(search.sample(20))
+        ...         while True:
+        ...             noise = search.normal((20, search.dimension))
+        ...             search.evaluate(search.amend(search.best + self.step * noise))
+        >>> evomlp.minimize(lambda x: (x**2).sum(axis=1), [-5, -5], 5, Climber, 2000).loss < 0.01
+        True
+    """
 
     needs_gradient: ClassVar[bool] = False
+    """Whether `run` calls `search.gradient`."""
     stops_early: ClassVar[bool] = False
     """Whether `run` may return before the budget is spent."""
-
     elitist: ClassVar[bool] = False
     """Whether every batch that it evaluates holds its best point so far."""
 
-    exempt: ClassVar[Mapping[str, str]] = {}
-    """Conformance checks that it cannot meet, each with the reason."""
-
     @abstractmethod
     def run(self, search: "Search") -> None:
-        """Call `search.evaluate` until that ends the run."""
+        """Calls `search.evaluate` until that ends the run."""
 
     def memory(self, dimension: int) -> int:
-        """Roughly the bytes that a run holds, so that a study can refuse one that cannot fit."""
-        return 64 * int(getattr(self, "population", 1) or 1) * dimension
+        """Estimates the bytes that a run holds, so that a study can refuse one that cannot fit."""
+        population = getattr(self, "population", None) or 1
+        return 64 * int(population) * dimension
 
     def stages(self) -> list["Optimizer"]:
+        """Returns this optimizer, and then those that it runs, as a hybrid does."""
         return [part for part in self.parts() if isinstance(part, Optimizer)]
 
     @property
     def uses_gradient(self) -> bool:
+        """Whether any of its stages needs a gradient."""
         return any(stage.needs_gradient for stage in self.stages())
 
     @property
     def may_stop_early(self) -> bool:
-        return self.stops_early or any(stage.may_stop_early for stage in self.stages()[1:])
-
-
-class Evaluator(ABC):
-    """A model bound to samples. Its methods may be called from several threads at once."""
-
-    dimension: int
-    name: str = "python"
-    """Which implementation this is, for the study's record."""
-
-    @abstractmethod
-    def outputs(self, points: Array) -> Array:
-        """The outputs (n, rows, outputs) of the networks `points` (n, dimension). Large tables get small batches."""
-
-    def backward(self, point: Array, output_gradient: Array) -> Array:
-        """Optional: carry a derivative with respect to the outputs (rows, outputs) back to the weights."""
-        raise NotImplementedError
-
-    def reduce(self, points: Array, kind: sums.Sum) -> Array | None:
-        """Optional: what `evomlp.sums.add_up` would give, without storing outputs. None declines."""
-        return None
-
-    def reduce_gradient(self, point: Array, kind: sums.Sum) -> tuple[float, Array] | None:
-        """Optional: one network's sum and its gradient in one pass. None declines."""
-        return None
-
-    @property
-    def has_gradient(self) -> bool:
-        return type(self).backward is not Evaluator.backward
-
-
-class Model(Component):
-    """Turns flat vectors into predictions."""
-
-    @abstractmethod
-    def bind(self, samples: Samples) -> Evaluator:
-        """An evaluator on these rows, computing in their precision."""
-
-
-class Fitness(Component):
-    """A measure. Define `score`, or else `kind` and `from_sum`, which lets a model fuse it."""
-
-    higher_is_better: ClassVar[bool] = False
-    ideal: ClassVar[float] = 0.0
-    """Where higher is better, optimizers minimise `ideal - score`."""
-
-    tasks: ClassVar[tuple[Task, ...]] = ("binary", "multiclass", "regression")
-    kind: ClassVar[sums.Sum | None] = None
-
-    def score(self, outputs: Array, targets: Targets) -> Array:
-        """One score for each network, from outputs (n, rows, outputs)."""
-        if self.kind is None:
-            raise NotImplementedError(f"{type(self).__name__} must define score, or kind and from_sum")
-        return self.from_sum(sums.add_up(self.kind, outputs, targets), targets)
-
-    def from_sum(self, totals: Array, targets: Targets) -> Array:
-        raise NotImplementedError(f"{type(self).__name__} declares a kind of sum, so it must define from_sum")
-
-    def slope(self, total: float, targets: Targets) -> float:
-        """Optional, with a `kind`: the derivative of `from_sum`."""
-        raise NotImplementedError
-
-    def derivative(self, outputs: Array, targets: Targets) -> Array:
-        """Optional: the derivative of one network's score with respect to its outputs (rows, outputs)."""
-        if self.kind is None:
-            raise NotImplementedError
-        total = float(sums.add_up(self.kind, outputs[None], targets)[0])
-        return self.slope(total, targets) * sums.derivative(self.kind, outputs, targets)
-
-    @property
-    def has_derivative(self) -> bool:
-        return type(self).derivative is not Fitness.derivative or type(self).slope is not Fitness.slope
-
-    def loss(self, scores: Array) -> Array:
-        """Scores turned so that lower is better."""
-        return self.ideal - scores if self.higher_is_better else scores
-
-
-class Dataset(Component):
-    """A source of rows."""
-
-    @abstractmethod
-    def load(self) -> Table:
-        """Named, typed columns and the target."""
+        """Whether any of its stages may return before the budget is spent."""
+        return any(stage.stops_early for stage in self.stages())

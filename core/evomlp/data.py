@@ -2,6 +2,8 @@
 
 import hashlib
 import json
+import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -10,46 +12,101 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from evomlp.errors import InputError
+from evomlp.errors import InputError, suggest
 
 Array = NDArray[Any]
+"""A NumPy array. Each docstring gives the shapes."""
 Task = Literal["binary", "multiclass", "regression"]
-Kind = Literal["number", "date", "category"]
+"""What kind of target a model predicts."""
+ColumnKind = Literal["number", "date", "category"]
+"""What a column holds."""
+
+
+def label_key(text: str) -> str:
+    """Returns what two spellings of one name or label have in common.
+
+    Example:
+        >>> label_key(" New  York.") == label_key("new york"), label_key("1.0") == label_key("1")
+        (True, True)
+    """
+    text = " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+    whole_number = re.fullmatch(r"(-?\d+)[.,]0{0,2}", text)
+    if whole_number:
+        return whole_number[1]
+    return text.removesuffix(".") or text
 
 
 @dataclass(frozen=True, eq=False)
 class Column:
-    """Floats with NaN for an empty cell (a date counts days from 1970), or indices into `levels` with -1."""
+    """One named column of a table.
+
+    Attributes:
+        name: Its header.
+        values: One for each row. Numbers, and dates as days from 1970, are floats with NaN for an
+            empty cell. A category has indices into `levels`, with -1 for an empty cell.
+        kind: "number", "date" or "category".
+        levels: The labels of a category.
+    """
 
     name: str
     values: Array
-    kind: Kind = "number"
+    kind: ColumnKind = "number"
     levels: tuple[str, ...] = ()
 
     @classmethod
     def of_numbers(cls, name: str, values: ArrayLike) -> Self:
+        """Returns a column of numbers (rows,)."""
         return cls(name, np.asarray(values, dtype=np.float64))
 
     @classmethod
     def of_labels(cls, name: str, labels: ArrayLike) -> Self:
-        levels, codes = np.unique(np.asarray(labels), return_inverse=True)
-        return cls(name, codes.astype(np.int32), "category", tuple(map(str, levels)))
+        """Returns a category whose levels are the distinct labels (rows,), sorted."""
+        levels, indices = np.unique(np.asarray(labels), return_inverse=True)
+        return cls(name, indices.astype(np.int32), "category", tuple(map(str, levels)))
 
     @property
     def missing(self) -> Array:
+        """Whether each cell is empty, as (rows,)."""
         return self.values < 0 if self.kind == "category" else np.isnan(self.values)
 
     def take(self, rows: Array | slice) -> Self:
+        """Returns the column with only these rows."""
         return replace(self, values=self.values[rows])
+
+    def with_positive_class(self, positive: str) -> Self:
+        """Returns a target of two classes with the named one second, so that F1 is about it."""
+        if len(self.levels) != 2:
+            raise InputError(
+                f"a positive class needs a target with two classes, and this has {len(self.levels)}"
+            )
+        matches = [level for level in self.levels if label_key(level) == label_key(positive)]
+        if not matches:
+            hint = suggest(positive, self.levels)
+            raise InputError(f"the target has no class {positive!r}. {hint}")
+        chosen = positive if positive in matches else matches[0]
+        if chosen == self.levels[1]:
+            return self
+        return replace(self, values=1 - self.values, levels=self.levels[::-1])
 
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """What a data set loads. With two classes, the target's second level is the positive one.
+    """What a data set loads: input columns and a target.
 
-    `groups` numbers the subject of each row. `test_rows` is the data set's own split; empty means no held-out rows.
-    `notes` tell the user how the source was understood. Of rows `in_time_order`, the later ones are tested on.
-    `reading` is JSON on how a file was read; a study keeps it for the models that are taken out of it.
+    Attributes:
+        columns: The inputs.
+        target: What to predict. Of two classes, the second is the positive one.
+        groups: The number of each row's subject, as (rows,). A split keeps a subject on one side.
+        test_rows: The indices of the data set's own test rows. Empty means that none are held out.
+        notes: Sentences that tell the user how the source was understood.
+        credit: Who made the data, for the report.
+        in_time_order: Whether the rows are a sequence, of which only later ones may be tested.
+        reading: JSON on how a file was read, kept for the models that are taken out of a study.
+
+    Example:
+        >>> table = Table.from_arrays([[0, 1], [1, 1]], Column.of_labels("y", ["no", "yes"]))
+        >>> len(table), table.task, [column.name for column in table.columns]
+        (2, 'binary', ['x1', 'x2'])
     """
 
     columns: Sequence[Column]
@@ -66,29 +123,40 @@ class Table:
             raise InputError(f"no column is left to predict {self.target.name!r} from")
         for column in self.columns:
             if len(column.values) != len(self):
-                raise InputError(f"column {column.name!r} has {len(column.values)} rows, the target {len(self)}")
+                raise InputError(
+                    f"column {column.name!r} has {len(column.values)} rows, the target {len(self)}"
+                )
         if self.target.missing.any():
             raise InputError(f"the target {self.target.name!r} has empty cells")
 
     @classmethod
-    def from_arrays(cls, inputs: ArrayLike, target: Column, names: Sequence[str] = (), **details: Any) -> Self:
+    def from_arrays(
+        cls, inputs: ArrayLike, target: Column, names: Sequence[str] = (), **details: Any
+    ) -> Self:
+        """Returns a table of numbers (rows, columns). `details` are the other attributes."""
         if not isinstance(target, Column):
-            raise InputError('give the target as Column.of_labels("y", values) or Column.of_numbers("y", values)')
+            raise InputError(
+                'give the target as Column.of_labels("y", values) or Column.of_numbers("y", values)'
+            )
         matrix = np.asarray(inputs, dtype=np.float64)
-        names = list(names) or [f"x{number + 1}" for number in range(matrix.shape[1])]
-        return cls([Column(str(name), values) for name, values in zip(names, matrix.T, strict=True)], target, **details)
+        names = list(names) or [f"x{index + 1}" for index in range(matrix.shape[1])]
+        columns = [Column(str(name), values) for name, values in zip(names, matrix.T, strict=True)]
+        return cls(columns, target, **details)
 
     def __len__(self) -> int:
         return len(self.target.values)
 
     @property
     def task(self) -> Task:
-        return task_of(self.target.levels)
+        """What kind of target it has."""
+        return _task_of(self.target.levels)
 
     def take(self, rows: Array | slice) -> Self:
+        """Returns the table with only these rows, and without its own split."""
         groups = None if self.groups is None else self.groups[rows]
         columns = [column.take(rows) for column in self.columns]
-        return replace(self, columns=columns, target=self.target.take(rows), groups=groups, test_rows=None)
+        target = self.target.take(rows)
+        return replace(self, columns=columns, target=target, groups=groups, test_rows=None)
 
     @cached_property
     def checksum(self) -> str:
@@ -102,16 +170,17 @@ class Table:
         return digest.hexdigest()
 
 
-def task_of(classes: Sequence[str]) -> Task:
-    return "regression" if not classes else "binary" if len(classes) == 2 else "multiclass"
-
-
 @dataclass(frozen=True, eq=False)
 class Targets:
-    """What a network should output, as `values` of shape (rows, outputs).
+    """What a model should output for some rows. The arrays are read-only.
 
-    Classification also has each row's class in `labels`, as an index into `classes`; one output at or above
-    `threshold` means the second class. In regression, `values * scale + offset` is in the user's units.
+    Attributes:
+        values: The wanted outputs (rows, outputs). Two classes have one output, for the second.
+        labels: Each row's class as an index into `classes`, as (rows,). Zeros in regression.
+        classes: The names of the classes. Empty in regression.
+        threshold: A single output at or above it means the second class.
+        scale: In regression, `values * scale + offset` is in the user's units.
+        offset: See `scale`.
     """
 
     values: Array
@@ -129,29 +198,50 @@ class Targets:
 
     @property
     def task(self) -> Task:
-        return task_of(self.classes)
+        """What kind of target this is."""
+        return _task_of(self.classes)
 
     def decide(self, outputs: Array) -> Array:
-        """The class that outputs of shape (..., rows, outputs) predict for each row."""
-        if outputs.shape[-1] == 1:
-            return (outputs[..., 0] >= self.threshold).astype(np.intp)
-        return outputs.argmax(axis=-1)
+        """Maps outputs (..., rows, outputs) to the classes (..., rows) that they predict."""
+        return decide(outputs, self.threshold)
+
+    def one_hot(self, labels: Array) -> Array:
+        """Maps classes (rows,) to whether each output stands for them, as (rows, outputs)."""
+        class_of_output = np.arange(len(self.classes))[-self.values.shape[1] :]
+        return labels[:, None] == class_of_output
 
     def restore(self, outputs: Array) -> Array:
-        """Outputs in the user's units."""
-        return outputs if self.classes else outputs.astype(np.float64) * self.scale + self.offset
+        """Returns outputs of any shape in the user's units."""
+        if self.classes:
+            return outputs
+        return outputs.astype(np.float64) * self.scale + self.offset
 
     @cached_property
     def restored(self) -> "Targets":
+        """These targets in the user's units."""
         return replace(self, values=self.restore(self.values), scale=1.0, offset=0.0)
 
     def take(self, rows: Array | slice) -> Self:
+        """Returns the targets of only these rows."""
         return replace(self, values=self.values[rows], labels=self.labels[rows])
+
+    def made_up(self, rows: int) -> Self:
+        """Returns targets of this form for so many rows, which tell nothing of any real ones."""
+        if self.classes:
+            labels = np.arange(rows) % len(self.classes)
+            return replace(self, values=self.one_hot(labels).astype(np.float64), labels=labels)
+        values = np.zeros((rows, self.values.shape[1]))
+        return replace(self, values=values, labels=np.zeros(rows, np.intp))
 
 
 @dataclass(frozen=True, eq=False)
 class Samples:
-    """Encoded rows. The float type of `inputs` (rows, inputs) is the precision to compute in."""
+    """Encoded rows, as a model gets them.
+
+    Attributes:
+        inputs: Read-only numbers (rows, inputs), whose float type is the precision to compute in.
+        targets: What the model should output for them.
+    """
 
     inputs: Array
     targets: Targets
@@ -163,15 +253,30 @@ class Samples:
         return len(self.inputs)
 
     def take(self, rows: Array | slice) -> "Samples":
+        """Returns only these rows."""
         return Samples(self.inputs[rows], self.targets.take(rows))
 
     def astype(self, dtype: DTypeLike) -> "Samples":
+        """Returns the rows in another precision."""
         targets = replace(self.targets, values=self.targets.values.astype(dtype, copy=False))
         return Samples(self.inputs.astype(dtype, copy=False), targets)
 
 
+def decide(outputs: Array, threshold: float) -> Array:
+    """Maps outputs (..., outputs) to classes. A single output is held against `threshold`."""
+    if outputs.shape[-1] == 1:
+        return (outputs[..., 0] >= threshold).astype(np.intp)
+    return outputs.argmax(axis=-1)
+
+
+def _task_of(classes: Sequence[str]) -> Task:
+    if not classes:
+        return "regression"
+    return "binary" if len(classes) == 2 else "multiclass"
+
+
 def _make_read_only(owner: object, *names: str) -> None:
-    """Runs share these arrays, so a plugin that changed one in place would change the runs after it."""
+    """Runs share these arrays, so a plugin that edited one would change the runs after it."""
     for name in names:
         view = np.asarray(getattr(owner, name)).view()
         view.flags.writeable = False

@@ -1,4 +1,4 @@
-"""The failures that a user is meant to read."""
+"""The failures that a user is meant to read, and help in wording them."""
 
 import difflib
 import re
@@ -8,60 +8,82 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-_UNION_MEMBER = re.compile(r"constrained-|literal\[|function-|float$")  # Pydantic names these in a place too.
+_UNION_MEMBER = re.compile(r"constrained-|literal\[|function-|float$")
+"""Pydantic puts the members of a union into an error's location, where they only confuse."""
+_NOT_A_PLUGIN = {"evomlp", "evomlp_training", "numpy", "scipy", "pydantic", "contextlib"}
 
 
 class InputError(ValueError):
-    """A spec, name, option or file that cannot be used. The message is complete without a traceback."""
+    """A spec, name, option or file cannot be used. The message is complete without a traceback."""
 
 
 class SearchError(RuntimeError):
-    """An optimizer broke its contract, or found no finite loss."""
+    """An optimizer or a loss broke its contract, or a search found no finite loss."""
 
 
-class EndedEarly(SearchError):
-    """An optimizer returned with budget left, and had not declared that it may."""
+def nearest(word: str, known: Iterable[str]) -> list[str]:
+    """Returns the known words that are most like this one, if any is like it at all."""
+    by_lower_case = {name.casefold(): name for name in known}
+    likeness = {
+        by_lower_case[name]: difflib.SequenceMatcher(None, name, word.casefold()).ratio()
+        for name in difflib.get_close_matches(word.casefold(), by_lower_case)
+    }
+    return sorted(name for name in likeness if likeness[name] == max(likeness.values()))
 
 
 def suggest(word: str, known: Iterable[str]) -> str:
-    """One sentence that offers the nearest known word, or else lists them."""
-    by_folded = {name.casefold(): name for name in known}
-    near = difflib.get_close_matches(word.casefold(), by_folded)
-    likeness = [difflib.SequenceMatcher(None, name, word.casefold()).ratio() for name in near]
-    if nearest := sorted(by_folded[name] for name, each in zip(near, likeness, strict=True) if each == likeness[0]):
-        return f"Did you mean {' or '.join(map(repr, nearest))}?"
-    names = list(by_folded.values())
+    """Returns one sentence that offers the known words nearest to this one, or else lists them.
+
+    Example:
+        >>> suggest("psso", ["pso", "gwo"])
+        "Did you mean 'pso'?"
+    """
+    names = list(dict.fromkeys(known))
+    offered = nearest(word, names)
+    if offered:
+        return f"Did you mean {' or '.join(map(repr, offered))}?"
     if not names:
         return "There are none to choose from."
     return f"Choose from: {', '.join(names[:30])}{', ...' if len(names) > 30 else '.'}"
 
 
-def explain(error: ValidationError, source: str = "") -> InputError:
-    """Pydantic's findings as lines of `place: cause`."""
+def explain(error: ValidationError, source: str = "", within: str = "") -> InputError:
+    """Returns pydantic's findings as lines of "source: location: cause".
+
+    Args:
+        error: What pydantic raised.
+        source: What was being read, such as a file's name.
+        within: The location of the validated value in the source, such as "datasets[0]".
+    """
     lines = []
     for finding in error.errors(include_url=False)[:10]:
         path = [part for part in finding["loc"] if not _UNION_MEMBER.match(str(part))]
-        place = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in path).lstrip(".")
+        steps = [f"[{part}]" if isinstance(part, int) else f".{part}" for part in path]
+        location = "".join([within, *steps]).lstrip(".")
         cause = finding["msg"].removeprefix("Value error, ")
         if finding["type"] == "missing":
             cause = "this is required"
         elif finding["type"] != "value_error":
             cause += f", not {finding['input']!r:.60}"
-        lines.append(": ".join(part for part in (source, place, cause) if part))
+        lines.append(": ".join(filter(None, [source, location, cause])))
     return InputError("\n".join(lines))
 
 
 def cause_of(error: BaseException) -> str:
-    """One line: the error, and the last place in a plugin's code that it passed."""
-    libraries = {"evomlp", "numpy", "scipy", "pydantic", "contextlib"}
-    places = [
-        f" ({Path(frame.f_code.co_filename).name}, line {line})"
-        for frame, line in traceback.walk_tb(error.__traceback__)
-        if frame.f_globals.get("__name__", "").partition(".")[0] not in libraries
-    ]
-    return f"{type(error).__name__}: {' '.join(str(error).split())[:500]}{places[-1] if places else ''}"
+    """Returns an error in one line, with the last line of a plugin's code that it passed."""
+    location = ""
+    for frame, line in traceback.walk_tb(error.__traceback__):
+        module = frame.f_globals.get("__name__", "")
+        if module == "evomlp.functions":  # From here on, it is not the optimizer that errs.
+            location = ""
+        elif module.partition(".")[0] not in _NOT_A_PLUGIN:
+            location = f" ({Path(frame.f_code.co_filename).name}, line {line})"
+    message = " ".join(str(error).split())[:500]
+    return " ".join(
+        [f"{type(error).__name__}: {message}{location}", *getattr(error, "__notes__", ())]
+    )
 
 
 def as_valid_text(text: str) -> str:
-    """Bytes that were not UTF-8, as in a file's name or an error's text, are spelt as escapes."""
+    """Spells as escapes any bytes that were not UTF-8, as in a file's name or an error's text."""
     return text.encode(errors="backslashreplace").decode()

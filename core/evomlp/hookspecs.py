@@ -1,34 +1,43 @@
-"""What a plugin may provide: static tables of name -> class."""
+"""The hooks by which a plugin offers its components, each as a table from name to class."""
 
 import pluggy
 
-from evomlp.components import Dataset, Fitness, Model, Optimizer
+from evomlp.components import Optimizer
+from evomlp.models import Dataset, Fitness, Model
+from evomlp.problems import Problem
 
 API_VERSION = 1
 
 hookspec = pluggy.HookspecMarker("evomlp")
 hookimpl = pluggy.HookimplMarker("evomlp")
+"""Marks a plugin's function as one of the hooks."""
 
 
 @hookspec
 def evomlp_optimizers() -> dict[str, type[Optimizer]]:
-    """Optimizers by name."""
+    """Returns optimizers by name."""
+    raise NotImplementedError
+
+
+@hookspec
+def evomlp_problems() -> dict[str, type[Problem]]:
+    """Returns problems by name."""
     raise NotImplementedError
 
 
 @hookspec
 def evomlp_models() -> dict[str, type[Model]]:
-    """Models by name."""
+    """Returns models by name."""
     raise NotImplementedError
 
 
 @hookspec
 def evomlp_fitness() -> dict[str, type[Fitness]]:
-    """Fitness functions and metrics by name."""
+    """Returns measures by name."""
     raise NotImplementedError
 
 
 @hookspec
 def evomlp_datasets() -> dict[str, type[Dataset]]:
-    """Data sets by name."""
+    """Returns data sets by name."""
     raise NotImplementedError

@@ -1,4 +1,4 @@
-"""Steps that many optimizers share, safe for ties, signs and infinite losses."""
+"""Steps that many optimizers share. They are safe for ties and for negative or infinite losses."""
 
 import numpy as np
 
@@ -9,24 +9,56 @@ _HUGE = 1e150  # Its square is still finite.
 
 
 def finite(losses: Array) -> Array:
-    """Losses fit for arithmetic: an infinite one counts as the worst finite one."""
+    """Makes losses safe for arithmetic, by replacing infinity with the worst of the others.
+
+    Args:
+        losses: Losses of shape (n,).
+
+    Returns:
+        A new array of shape (n,), clipped to ±1e150. It is all zeros if every loss is infinity.
+
+    Example:
+        >>> finite(np.array([1.0, np.inf, 3.0]))
+        array([1., 3., 3.])
+    """
     usable = losses < np.inf
     worst = losses[usable].max() if usable.any() else 0.0
     return np.minimum(losses, worst).clip(-_HUGE, _HUGE)
 
 
 def merit(losses: Array) -> Array:
-    """1 for the best loss, 0 for the worst, linear between; all 1 when they tie."""
+    """Scales losses linearly so that the best is 1 and the worst is 0, as weights for selection.
+
+    Args:
+        losses: Losses of shape (n,).
+
+    Returns:
+        Merits of shape (n,). Infinity gets 0, unless every loss is infinity. If the other losses
+        all tie, they all get 1.
+
+    Example:
+        >>> merit(np.array([1.0, 2.0, 3.0, np.inf]))
+        array([1. , 0.5, 0. , 0. ])
+    """
     usable = losses < np.inf
     losses = finite(losses)
-    worst, spread = losses.max(), np.ptp(losses)
-    if spread > 0:
-        return (worst - losses) / spread
+    loss_range = np.ptp(losses)
+    if loss_range > 0:
+        return (losses.max() - losses) / loss_range
     return usable.astype(np.float64) if usable.any() else np.ones(len(losses))
 
 
 def roulette(rng: np.random.Generator, weights: Array, shape: int | tuple[int, ...]) -> Array:
-    """Indices drawn in proportion to non-negative weights; uniformly if all are zero."""
+    """Draws indices with replacement, in proportion to their weights.
+
+    Args:
+        rng: The run's generator, `search.rng`.
+        weights: Non-negative weights of shape (n,). If all are zero, the draws are uniform.
+        shape: The shape of the result.
+
+    Returns:
+        Indices from 0 to n - 1, in an array of that shape.
+    """
     edges = np.cumsum(weights)
     if not edges[-1] > 0:
         return rng.integers(len(weights), size=shape)
@@ -34,18 +66,38 @@ def roulette(rng: np.random.Generator, weights: Array, shape: int | tuple[int, .
 
 
 def others(rng: np.random.Generator, population: int, count: int) -> Array:
-    """For each agent, `count` distinct indices of other agents, as (count, population)."""
+    """Draws distinct partners for every agent, none of which is the agent itself.
+
+    Args:
+        rng: The run's generator, `search.rng`.
+        population: The number of agents.
+        count: The number of partners for each, which must be less than `population`.
+
+    Returns:
+        Indices of shape (count, population). Column i holds the partners of agent i.
+    """
     taken = np.arange(population)[None]
     for used in range(1, count + 1):
         picks = rng.integers(population - used, size=population)
         for earlier in np.sort(taken, axis=0):
-            picks += picks >= earlier
+            picks += picks >= earlier  # Skips over the indices that are taken.
         taken = np.vstack([taken, picks])
     return taken[1:]
 
 
 def blend(mask: Array, chosen: Array, rest: Array) -> Array:
-    """`np.where(mask, chosen, rest)` for floats of one type, without the branch that random masks mispredict."""
+    """Computes `np.where(mask, chosen, rest)` for floats, faster when the mask is random.
+
+    It works on the bits, and so has no branch for the processor to mispredict.
+
+    Args:
+        mask: Booleans, usually of shape (n, dimension).
+        chosen: The values to take where the mask is true.
+        rest: The values to take elsewhere. It and `chosen` must broadcast to the result's shape.
+
+    Returns:
+        A new array of the type of `rest`, usually of shape (n, dimension).
+    """
     bits = np.dtype(f"i{rest.itemsize}")
     mixed = np.asarray(chosen, dtype=rest.dtype).view(bits) ^ rest.view(bits)
     mixed *= mask.view(np.int8).astype(bits)
@@ -54,14 +106,38 @@ def blend(mask: Array, chosen: Array, rest: Array) -> Array:
 
 
 def keep_better(points: Array, losses: Array, trials: Array, trial_losses: Array) -> Array:
-    """Greedy acceptance, in place: a trial replaces its point if it is no worse. Returns which did."""
+    """Replaces each point by its trial if the trial is no worse.
+
+    Args:
+        points: Points of shape (n, dimension), which are changed in place.
+        losses: Their losses, of shape (n,), which are changed in place.
+        trials: One trial for each point, of shape (n, dimension).
+        trial_losses: The trials' losses, of shape (n,).
+
+    Returns:
+        Booleans of shape (n,), true where the trial was accepted.
+    """
     accepted = trial_losses <= losses
     points[accepted], losses[accepted] = trials[accepted], trial_losses[accepted]
     return accepted
 
 
-def fittest(count: int, points: Array, losses: Array, rivals: Array, rival_losses: Array) -> tuple[Array, Array]:
-    """The best `count` of two groups, best first; the first group wins ties."""
+def fittest(
+    count: int, points: Array, losses: Array, rivals: Array, rival_losses: Array
+) -> tuple[Array, Array]:
+    """Selects the best points from two groups. The first group wins ties.
+
+    Args:
+        count: How many points to select.
+        points: The first group, of shape (n, dimension).
+        losses: Its losses, of shape (n,).
+        rivals: The second group, of shape (m, dimension).
+        rival_losses: Its losses, of shape (m,).
+
+    Returns:
+        Points of shape (count, dimension) and their losses of shape (count,), best first. There
+        are fewer if n + m is less than `count`.
+    """
     if len(rivals) > count:
         contenders = np.argsort(rival_losses, kind="stable")[:count]
         rivals, rival_losses = rivals[contenders], rival_losses[contenders]
@@ -71,11 +147,24 @@ def fittest(count: int, points: Array, losses: Array, rivals: Array, rival_losse
 
 
 def mutate_one_coordinate(search: Search, points: Array, rows: Array) -> None:
-    """In place: redraw one random coordinate of each of these rows in the box."""
+    """Redraws one random coordinate of each of some points, uniformly within the box.
+
+    Args:
+        search: The run, which gives the box and the random draws.
+        points: Points of shape (n, dimension), which are changed in place.
+        rows: The indices of the points to change, of shape (k,).
+    """
     redraw(search, points, rows, search.rng.integers(search.dimension, size=len(rows)))
 
 
 def redraw(search: Search, points: Array, rows: Array, columns: Array) -> None:
-    """In place: redraw these cells in the box."""
+    """Redraws the coordinates `points[rows, columns]`, uniformly within the box.
+
+    Args:
+        search: The run, which gives the box and the random draws.
+        points: Points of shape (n, dimension), which are changed in place.
+        rows: The index of a point for each draw, of shape (k,).
+        columns: The index of a coordinate for each draw, of shape (k,).
+    """
     lower, upper = search.lower[columns], search.upper[columns]
     points[rows, columns] = np.minimum(lower + (upper - lower) * search.uniform(len(rows)), upper)

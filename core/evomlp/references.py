@@ -1,6 +1,9 @@
-"""From the ways that users name a component to an instance, and back to JSON."""
+"""From the ways in which users name a component to an instance, and back to JSON and text.
 
-import inspect
+A reference is "name", "name[option=value]", "file.py:Class", a dict of "name" and options, a class
+or an instance.
+"""
+
 import json
 from pathlib import Path
 from typing import Annotated, Any, TypeVar, cast
@@ -14,135 +17,168 @@ from pydantic import (
     WithJsonSchema,
 )
 
-from evomlp import reads, scripts
-from evomlp.components import Component, Fitness, Model, Optimizer
+from evomlp.components import Component, Optimizer
 from evomlp.errors import InputError, explain
-from evomlp.registry import installed
+from evomlp.models import Dataset, Fitness, Model
+from evomlp.registry import installed, require_component
+from evomlp.usercode import reads, scripts
 
 C = TypeVar("C", bound=Component)
 MAX_NESTING = 16
 
 
-def resolve(kind: type[C], reference: object, folder: Path = Path()) -> C:
-    """A component from "name", "name[option=value]", "file.py:Class", a dict with "name", a class or an instance."""
+def resolve(kind: type[C], reference: object, folder: Path | None = Path()) -> C:
+    """Returns the component that a reference names, or raises InputError.
+
+    Args:
+        kind: The base class, such as `Optimizer`.
+        reference: The name and options, in any of the forms above.
+        folder: What paths are relative to. With None, no "file.py:Class" is run at any depth.
+
+    Example:
+        >>> resolve(Optimizer, "pso[population=30]").population
+        30
+    """
     try:
         return build(kind, reference, folder)
     except ValidationError as error:
-        raise explain(error, reference if isinstance(reference, str) else kind.__name__.lower()) from None
+        source = reference if isinstance(reference, str) else kind.__name__.lower()
+        raise explain(error, source) from None
 
 
-def build(kind: type[C], reference: object, folder: Path, default_name: str | None = None) -> C:
-    """As `resolve`, but leaves a ValidationError for an enclosing model to place."""
+def build(kind: type[C], reference: object, folder: Path | None) -> C:
+    """Does what `resolve` does, but leaves a ValidationError for the caller to locate."""
     if isinstance(reference, kind):
         return reference
     options = as_options(reference)
-    definition = definition_of(kind, options.pop("name", default_name), folder)
-    with reads.observing([definition.__module__.partition(".")[0]]):  # A validator may read what a run then uses.
+    definition = definition_of(options.pop("name", None), folder, kind)
+    with reads.observing([definition.__module__.partition(".")[0]]):  # A validator may read files.
         return definition.model_validate(options, context={"folder": folder})
 
 
-def definition_of(kind: type[C], name: object, folder: Path) -> type[C]:
-    """The class that a registered name or "file.py:Class" stands for. A class stands for itself."""
-    if name is None:
-        raise InputError('"name" is required')
+def definition_of(name: object, folder: Path | None, *kinds: type[C]) -> type[C]:
+    """Returns the class of one of these kinds that a name, "file.py:Class" or class stands for."""
     definition = name
-    if isinstance(name, str):
-        definition = scripts.load(name, folder) if scripts.names_script(name) else installed().find(kind, name)
-    if not (inspect.isclass(definition) and issubclass(definition, kind)):
-        raise InputError(f"{name!r:.80} is not a name or a subclass of evomlp.{kind.__name__}")
-    if inspect.isabstract(definition):
-        raise InputError(f"{definition.__name__} does not define {', '.join(sorted(definition.__abstractmethods__))}")
-    return definition
+    if name is None:
+        definition = installed().default(kinds[0])
+    elif isinstance(name, str) and scripts.names_script(name):
+        if folder is None:
+            raise InputError(f"{name!r:.80} names a Python file, which is not run from here")
+        definition = scripts.load(name, folder)
+    elif isinstance(name, str):
+        definition = installed().find(name, *kinds)
+    require_component(definition, name, *kinds)
+    return cast(type[C], definition)
 
 
 def as_options(reference: object) -> dict[str, Any]:
-    """Any reference as a new dict of "name" and options."""
-    if isinstance(reference, dict):
-        others = {key: value for key, value in reference.items() if key != "name"}
-        if isinstance(reference.get("name"), dict):
-            raise InputError('"name" must be a name, not an object')
-        return as_options(reference["name"]) | others if "name" in reference else others
+    """Returns any reference as a new dict of "name" and options."""
     if isinstance(reference, Component):
-        return {"name": type(reference), **{key: getattr(reference, key) for key in reference.model_fields_set}}
-    if not isinstance(reference, str):
+        given = {key: getattr(reference, key) for key in reference.model_fields_set}
+        return {"name": type(reference), **given}
+    if isinstance(reference, str):
+        return _parse(reference.strip())
+    if not isinstance(reference, dict):
         return {"name": reference}
-    name, bracket, rest = reference.strip().partition("[")
-    if not bracket or (scripts.names_script(rest) and not rest.endswith("]")):
-        return {"name": reference.strip()}
+    if isinstance(reference.get("name"), dict):
+        raise InputError('"name" must be a name, not an object')
+    options = dict(reference)
+    return as_options(options.pop("name")) | options if "name" in options else options
+
+
+def _parse(text: str) -> dict[str, Any]:
+    name, bracket, rest = text.partition("[")
+    is_part_of_a_path = scripts.names_script(rest) and not rest.endswith("]")
+    if not bracket or is_part_of_a_path:
+        return {"name": text}
     if not rest.endswith("]"):
-        raise InputError(f"{reference!r} lacks its closing ]; write options as name[option=value,option=value]")
+        raise InputError(f"{text!r} lacks its closing ]; write name[option=value,option=value]")
     options: dict[str, Any] = {"name": name.strip()}
     for setting in split_list(rest[:-1]):
-        key, equals, text = (part.strip() for part in setting.partition("="))
+        key, equals, value = (part.strip() for part in setting.partition("="))
         if not equals or key in options:
-            raise InputError(f"{reference!r}: give each option once, as option=value, not {setting!r}")
+            raise InputError(f"{text!r}: give each option once, as option=value, not {setting!r}")
         try:
-            options[key] = json.loads(text)
+            options[key] = json.loads(value)
         except ValueError:
-            options[key] = text
+            options[key] = value
     return options
 
 
 def split_list(text: str) -> list[str]:
-    """Split at the commas that are outside brackets."""
-    items, depth, start = [], 0, 0
-    for position, letter in enumerate(text):
-        depth += (letter in "[{") - (letter in "]}")
+    """Splits text at the commas that are outside brackets."""
+    items = []
+    depth = start = 0
+    for index, letter in enumerate(text):
+        if letter in "[{":
+            depth += 1
+        elif letter in "]}":
+            depth -= 1
         if depth > MAX_NESTING:
             raise InputError(f"options are nested more than {MAX_NESTING} deep, which is the limit")
         if letter == "," and depth == 0:
-            items.append(text[start:position])
-            start = position + 1
-    return [item.strip() for item in (*items, text[start:]) if item.strip()]
-
-
-def name_of(component: Component) -> str:
-    definition = type(component)
-    if found := installed().lookup(definition):
-        return found[0]
-    script = scripts.script_of(definition)
-    return f"{script.path}:{definition.__name__}" if script else definition.__name__
-
-
-def short_name(component: Component) -> str:
-    """The name without a file's path."""
-    return name_of(component).rpartition(":")[2]
+            items.append(text[start:index])
+            start = index + 1
+    items.append(text[start:])
+    return [item.strip() for item in items if item.strip()]
 
 
 def describe(component: Component, *, defaults: bool = True) -> dict[str, Any]:
-    """The name and options as JSON; without `defaults`, only the options that were given."""
-    return {"name": name_of(component), **component.model_dump(mode="json", exclude_unset=not defaults)}
+    """Returns the name and options as JSON. Without `defaults`, only the options that were set."""
+    options = component.model_dump(mode="json", exclude_unset=not defaults)
+    return {"name": _full_name(type(component)), **options}
+
+
+def short_name(component: Component) -> str:
+    """Returns the name under which a component is installed, or else that of its class."""
+    return installed().name_of(type(component)) or type(component).__name__
+
+
+def _full_name(definition: type[Component]) -> str:
+    script = scripts.script_of(definition)
+    if script:
+        return f"{script.path}:{definition.__name__}"
+    return installed().name_of(definition) or definition.__name__
 
 
 def spell(options: dict[str, Any]) -> str:
-    """A description as it is typed on the command line."""
-    texts = [
-        f"{key}={spell(value) if isinstance(value, dict) and 'name' in value else _plain(value)}"
-        for key, value in options.items()
-        if key != "name"
-    ]
-    return options["name"].rpartition(":")[2] + (f"[{','.join(texts)}]" if texts else "")
+    """Returns what `describe` gave as it is typed on the command line, without a file's path."""
+    name = options["name"].rpartition(":")[2]
+    settings = [f"{key}={spell_value(value)}" for key, value in options.items() if key != "name"]
+    return f"{name}[{','.join(settings)}]" if settings else name
 
 
-def _plain(value: object) -> str:
+def spell_value(value: Any) -> str:
+    """Returns the JSON value of one option as it is typed on the command line."""
+    if isinstance(value, dict) and "name" in value:
+        return spell(value)
     return value if isinstance(value, str) else json.dumps(value, separators=(",", ":"))
 
 
-def folder_of(info: ValidationInfo) -> Path:
-    return cast(Path, (info.context or {}).get("folder", Path()))
+def folder_of(info: ValidationInfo) -> Path | None:
+    """Returns the folder that the paths of a spec under validation are relative to."""
+    return cast(Path | None, (info.context or {}).get("folder", Path()))
 
 
-def _reference_to(kind: type[Component], default_name: str | None = None) -> tuple[object, ...]:
+def _reference_to(kind: type[Component]) -> tuple[object, ...]:
     return (
-        PlainValidator(lambda value, info: build(kind, value, folder_of(info), default_name)),
+        PlainValidator(lambda value, info: build(kind, value, folder_of(info))),
         PlainSerializer(lambda value, info: describe(value, defaults=not info.exclude_unset)),
-        WithJsonSchema({"x-component": kind.__name__}),  # schema.py fills in the installed ones.
+        WithJsonSchema({"x-component": kind.__name__}),  # study/schema.py fills in the options.
     )
+
+
+def _from_the_spec(path: Path, info: ValidationInfo) -> Path:
+    return ((folder_of(info) or Path()) / path.expanduser()).resolve()
 
 
 OptimizerRef = Annotated[Optimizer, *_reference_to(Optimizer)]
 """The type of an option that is itself an optimizer."""
-ModelRef = Annotated[Model, *_reference_to(Model, "mlp")]
+ModelRef = Annotated[Model, *_reference_to(Model)]
+"""The type of an option that is a model."""
 FitnessRef = Annotated[Fitness, *_reference_to(Fitness)]
-SpecPath = Annotated[Path, AfterValidator(lambda path, info: (folder_of(info) / path.expanduser()).resolve())]
+"""The type of an option that is a measure."""
+DatasetRef = Annotated[Dataset, *_reference_to(Dataset)]
+"""The type of an option that is a data set."""
+SpecPath = Annotated[Path, AfterValidator(_from_the_spec)]
 """The type of an option that is a path, relative to the spec."""

@@ -1,4 +1,4 @@
-"""Loads each plugin on its own, checks it, and freezes the result."""
+"""The installed components. Each plugin is loaded on its own, so a broken one stops no other."""
 
 import inspect
 import re
@@ -7,112 +7,155 @@ from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
-from types import MappingProxyType, ModuleType
-from typing import Any
+from types import ModuleType
+from typing import Any, NamedTuple
 
 import pluggy
 
-from evomlp import hookspecs, reads
-from evomlp.components import Component, Dataset, Fitness, Model, Optimizer
+from evomlp import hookspecs
+from evomlp.components import Component, Optimizer
 from evomlp.errors import InputError, suggest
+from evomlp.models import Dataset, Fitness, Model
+from evomlp.problems import Problem
+from evomlp.usercode import reads
 
-KINDS: Mapping[type[Component], tuple[str, str]] = {
-    Optimizer: ("evomlp_optimizers", "optimizer"),
-    Model: ("evomlp_models", "model"),
-    Fitness: ("evomlp_fitness", "measure"),
-    Dataset: ("evomlp_datasets", "data set"),
+
+class Kind(NamedTuple):
+    """The hook that offers one kind of component, and what messages call that kind."""
+
+    hook: str
+    noun: str
+
+
+KINDS: Mapping[type[Component], Kind] = {
+    Optimizer: Kind("evomlp_optimizers", "optimizer"),
+    Model: Kind("evomlp_models", "model"),
+    Fitness: Kind("evomlp_fitness", "measure"),
+    Dataset: Kind("evomlp_datasets", "data set"),
+    Problem: Kind("evomlp_problems", "problem"),
 }
 _NAME = re.compile(r"\w[\w.+-]*")
 
 
 @dataclass(frozen=True)
 class Entry:
+    """A component's class, and the distribution that installed it."""
+
     definition: type[Component]
     distribution: str
     version: str
 
 
 class Registry:
-    """Every installed component. `problems` tells of the plugins and names that were refused."""
+    """Every component of some entry points.
+
+    Attributes:
+        tables: For each kind of component, its entries by name.
+        warnings: Sentences on the plugins and names that were refused.
+    """
 
     def __init__(self, points: Iterable[EntryPoint]) -> None:
-        tables: dict[type[Component], dict[str, Entry]] = {kind: {} for kind in KINDS}
-        problems = []
-        # Built-ins go first, so that nobody takes their names.
-        for point in sorted(points, key=lambda point: (_source(point)[0] != "evomlp", _source(point), point.name)):
-            distribution, version = _source(point)
-            try:
-                with reads.observing([point.module.partition(".")[0]]):
-                    provided = _read_tables(point.load())
-            except (Exception, SystemExit) as error:
-                problems.append(f"{distribution} ({point.value}) was not loaded: {type(error).__name__}: {error}")
-                continue
-            for kind, name, definition in provided:
-                if taken := tables[kind].get(name):
-                    problems.append(
-                        f"{distribution}: its {KINDS[kind][1]} {name!r} is ignored; {taken.distribution} has that name"
-                    )
-                else:
-                    tables[kind][name] = Entry(definition, distribution, version)
-        self.tables = MappingProxyType({kind: MappingProxyType(table) for kind, table in tables.items()})
-        self.problems = tuple(problems)
+        self.tables: dict[type[Component], dict[str, Entry]] = {kind: {} for kind in KINDS}
+        self.warnings: list[str] = []
+        # The built-ins go first, so that nobody takes their names.
+        for point in sorted(points, key=lambda p: (_source(p)[0] != "evomlp", _source(p), p.name)):
+            self._load(point)
 
-    def find(self, kind: type[Component], name: str) -> type[Component]:
-        table = self.tables[kind]
-        if entry := table.get(name) or table.get(name.lower().replace("_", "-")):
-            return entry.definition
-        refused = "".join(f"\nNote: {problem}" for problem in self.problems)
+    def find(self, name: str, *kinds: type[Component]) -> type[Component]:
+        """Returns the class of this name, of the first kind that has one, or raises InputError."""
+        for kind in kinds:
+            table = self.tables[kind]
+            entry = table.get(name) or table.get(name.lower().replace("_", "-"))
+            if entry:
+                return entry.definition
+        known = [other for kind in kinds for other in self.tables[kind]]
+        noun = " or ".join(KINDS[kind].noun for kind in kinds)
+        lines = [f"unknown {noun} {name!r}. {suggest(name, known)}"]
+        lines += [f"Note: {warning}" for warning in self.warnings]
         if _NAME.fullmatch(name[:200]) and Path(name[:200], "pyproject.toml").exists():
-            refused += f"\nIf it is the package in ./{name}, install that first: pip install -e ./{name}"
-        raise InputError(f"unknown {KINDS[kind][1]} {name!r}. {suggest(name, table)}{refused}")
+            lines.append(f"If it is the package in ./{name}, install it: pip install -e ./{name}")
+        raise InputError("\n".join(lines))
 
-    def lookup(self, definition: type[Component]) -> tuple[str, Entry] | None:
-        """The name under which a class is registered, if it is."""
-        entries = (item for table in self.tables.values() for item in table.items())
-        return next((item for item in entries if item[1].definition is definition), None)
+    def default(self, kind: type[Component]) -> type[Component]:
+        """Returns the class that a spec means when it names none of this kind."""
+        for entry in self.tables[kind].values():
+            if entry.definition.is_default:
+                return entry.definition
+        raise InputError('"name" is required')
+
+    def name_of(self, definition: type[Component]) -> str | None:
+        """Returns the name under which a class is installed, if it is."""
+        for table in self.tables.values():
+            for name, entry in table.items():
+                if entry.definition is definition:
+                    return name
+        return None
+
+    def _load(self, point: EntryPoint) -> None:
+        distribution, version = _source(point)
+        try:
+            with reads.observing([point.module.partition(".")[0]]):
+                offered = _components_of(point.load())
+        except (Exception, SystemExit) as error:
+            cause = f"{type(error).__name__}: {error}"
+            self.warnings.append(f"{distribution} ({point.value}) was not loaded: {cause}")
+            return
+        for kind, name, definition in offered:
+            entry = Entry(definition, distribution, version)
+            holder = self.tables[kind].setdefault(name, entry)
+            if holder is not entry:
+                self.warnings.append(
+                    f"{distribution}: its {KINDS[kind].noun} {name!r} is ignored; "
+                    f"{holder.distribution} has that name"
+                )
 
 
 @cache
 def installed() -> Registry:
+    """Returns the registry of all plugins that have an entry point in the group "evomlp"."""
     return Registry(entry_points(group="evomlp"))
 
 
 def forget_outdated_code() -> None:
-    """Lets a process that lives long, such as a notebook or a Dask worker, see edits to the user's files."""
+    """Lets a process that lives long, such as a notebook, see edits to the user's files."""
     if reads.forget_outdated():
         installed.cache_clear()
+
+
+def require_component(definition: Any, name: object, *kinds: type[Component]) -> None:
+    """Raises InputError unless `definition` is a class of these kinds with all its methods."""
+    if not (inspect.isclass(definition) and issubclass(definition, kinds)):
+        bases = " or ".join(f"evomlp.{kind.__name__}" for kind in kinds)
+        raise InputError(f"{name!r:.80} must be a subclass of {bases}")
+    if inspect.isabstract(definition):
+        lacking = ", ".join(sorted(definition.__abstractmethods__))
+        raise InputError(f"{definition.__name__} does not define {lacking}")
 
 
 def _source(point: EntryPoint) -> tuple[str, str]:
     return (point.dist.name, point.dist.version) if point.dist else (point.module, "")
 
 
-def _read_tables(plugin: ModuleType) -> list[tuple[type[Component], str, type[Component]]]:
+def _components_of(plugin: ModuleType) -> list[tuple[type[Component], str, type[Component]]]:
+    """Returns the kind, name and class of each, or raises the reason to refuse the plugin."""
+    interface = hookspecs.API_VERSION
     written_for = getattr(plugin, "EVOMLP_API", None)
     if written_for is None:
-        raise InputError(f"it must declare EVOMLP_API = {hookspecs.API_VERSION}")
-    if written_for != hookspecs.API_VERSION:
-        raise InputError(f"it was written for interface {written_for!r}; this evomlp has {hookspecs.API_VERSION}")
+        raise InputError(f"it must declare EVOMLP_API = {interface}")
+    if written_for != interface:
+        raise InputError(f"it was written for interface {written_for!r}, and this is {interface}")
     manager = pluggy.PluginManager("evomlp")
     manager.add_hookspecs(hookspecs)
     manager.register(plugin)
     manager.check_pending()
-    provided = [
-        (kind, name, _checked(kind, name, definition))
-        for kind, (hook, _) in KINDS.items()
-        for table in getattr(manager.hook, hook)()
-        for name, definition in table.items()
-    ]
-    if not provided:
+    offered = []
+    for kind, (hook, _) in KINDS.items():
+        for table in getattr(manager.hook, hook)():
+            offered += [(kind, name, definition) for name, definition in table.items()]
+    if not offered:
         raise InputError("it provides nothing; is @evomlp.hookimpl on its hooks?")
-    return provided
-
-
-def _checked(kind: type[Component], name: str, definition: Any) -> type[Component]:
-    if not _NAME.fullmatch(name):
-        raise InputError(f"the name {name!r} may hold only letters, digits and . + - _")
-    if not (inspect.isclass(definition) and issubclass(definition, kind)):
-        raise InputError(f"{name!r} must be a subclass of evomlp.{kind.__name__}")
-    if inspect.isabstract(definition):
-        raise InputError(f"{name!r} does not define {', '.join(sorted(definition.__abstractmethods__))}")
-    return definition
+    for kind, name, definition in offered:
+        if not _NAME.fullmatch(name):
+            raise InputError(f"the name {name!r} may hold only letters, digits and . + - _")
+        require_component(definition, name, kind)
+    return offered

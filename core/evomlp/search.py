@@ -1,6 +1,7 @@
-"""Everything that must be the same for all optimizers: the budget, the box, the seeds and the record."""
+"""One search, with all that must be equal for every optimizer: budget, box, seeds and record."""
 
-from collections.abc import Callable, Sequence
+import logging
+import time
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -8,267 +9,380 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from evomlp import draws, schedules
+from evomlp import draws
 from evomlp.components import Optimizer
 from evomlp.data import Array
-from evomlp.errors import EndedEarly, InputError, SearchError
-from evomlp.watchdog import raise_past_handlers
+from evomlp.errors import InputError, SearchError
+from evomlp.problems import Instance
+from evomlp.references import resolve, short_name
+from evomlp.usercode import schedules
 
 GRADIENT_COST = 3
-_MOST_REFUSALS = 100
+"""The evaluations that one gradient is charged."""
+_MOST_EMPTY_BATCHES = 10_000
+_MOST_IGNORED_ENDS = 100
 _STARTING_POINTS = 20  # Ported code evaluates its first population one point at a time.
 _NO_POINTS: Array = np.empty(0, np.intp)
 
 
 class BudgetSpent(BaseException):
-    """Ends a run. Not an Exception, so that an optimizer's `except Exception` lets it pass."""
+    """Ends a run. It is not an Exception, so an optimizer's `except Exception` lets it pass."""
+
+
+class EndedEarly(SearchError):
+    """An optimizer returned with budget left, and had not declared that it may."""
+
+
+class NoFiniteLoss(SearchError):
+    """Every loss of a run was infinite or NaN."""
+
+
+@dataclass
+class Conduct:
+    """How an optimizer behaved in one run, so that a report can say where terms were not equal.
+
+    Attributes:
+        clipped: How many of its points were outside the box.
+        not_numbers: How many of those held NaN.
+        shared_start: Whether its first batch was what `Search.sample` gave.
+        start_low: The least coordinate of its first twenty or more points.
+        start_high: The greatest.
+        cut_schedule: The iteration reached and the number planned, if it counts its own
+            iterations and the budget ended well before the last.
+    """
+
+    clipped: int = 0
+    not_numbers: int = 0
+    shared_start: bool = False
+    start_low: float = np.inf
+    start_high: float = -np.inf
+    cut_schedule: tuple[int, int] | None = None
 
 
 @dataclass(frozen=True, eq=False)
 class Result:
-    """`curve` has two rows: numbers of evaluations, and the best loss after each. `clipped` counts stray points,
-    and `not_numbers` those among them that held NaN.
+    """What a search found.
 
-    `shared_start` tells whether the first batch was what `Search.sample` gave, and `start_range` is the least and
-    greatest coordinate of the first twenty or more points. `cut_schedule` is the iteration reached and the number
-    planned, if the optimizer counts its own iterations and the budget ended well before the last.
+    Attributes:
+        best: The best point (dimension,), in float64.
+        loss: Its loss.
+        evaluations: How many were spent.
+        curve: Two rows: numbers of evaluations, and the best loss after each.
+        seconds: How long the search took.
+        conduct: How the optimizer behaved.
     """
 
     best: Array
     loss: float
     evaluations: int
     curve: Array
-    clipped: int
-    not_numbers: int
-    shared_start: bool
-    start_range: tuple[float, float]
-    cut_schedule: tuple[int, int] | None
+    seconds: float
+    conduct: Conduct
+
+
+def solve(instance: Instance, optimizer: object, evaluations: int) -> Result:
+    """Runs one search to its end. Studies, `minimize` and `train` all search through this.
+
+    Args:
+        instance: The loss and the box.
+        optimizer: A name, "name[option=value]", "file.py:Class", a class or an instance.
+        evaluations: The budget.
+
+    Returns:
+        The best point, its loss, and the curve of the best loss.
+    """
+    chosen = resolve(Optimizer, optimizer)
+    chosen.load_all_libraries()
+    if chosen.uses_gradient and instance.gradient is None:
+        name = short_name(chosen)
+        raise InputError(f"{name} needs a gradient: pass gradient=, or choose another optimizer")
+    return Search(instance, evaluations).run(chosen)
 
 
 class Search:
-    """One run, as the optimizer sees it."""
+    """One run as its optimizer sees it. `evaluate` counts the budget, and ends the run.
 
-    def __init__(
-        self,
-        function: Callable[[Array], ArrayLike],
-        lower: ArrayLike,
-        upper: ArrayLike,
-        evaluations: int,
-        seed: int | Sequence[int] = 0,
-        *,
-        start: tuple[float, float] | None = None,
-        gradient: Callable[[Array], tuple[float, Array]] | None = None,
-        dtype: DTypeLike = np.float64,
-        on_improvement: Callable[[Array], None] | None = None,
-    ) -> None:
-        self.dtype: np.dtype[Any] = np.dtype(dtype)
-        self.lower, self.upper = _box(lower, upper, self.dtype)
-        self.dimension = len(self.lower)
+    Attributes:
+        dimension: The number of coordinates of a point.
+        lower: The least value of each coordinate, as (dimension,).
+        upper: The greatest value of each.
+        dtype: The precision of the points.
+        rng: This run's own generator. An optimizer draws from nothing else.
+        best_loss: The lowest loss so far.
+
+    Example:
+        >>> search = Search(Instance(lambda x: x.sum(axis=1), [0, 0], 1), evaluations=10)
+        >>> search.evaluate([[0.5, 0.5], [0.0, 0.25]])
+        array([1.  , 0.25])
+        >>> search.best, search.progress
+        (array([0.  , 0.25]), 0.2)
+    """
+
+    def __init__(self, instance: Instance, evaluations: int) -> None:
         if evaluations < 1 or evaluations != int(evaluations):
-            raise InputError(f"evaluations must be a whole number of at least 1, not {evaluations!r}")
-        starts, own = np.random.SeedSequence(seed).spawn(2)
-        self.rng = np.random.Generator(np.random.SFC64(own))
-        self.best_loss = np.inf
-        self._best: Array | None = None
-        self._starts = np.random.Generator(np.random.SFC64(starts))
-        self._start: tuple[Any, Any] = (self.lower, self.upper) if start is None else start
-        self._function, self._gradient, self._on_improvement = function, gradient, on_improvement
-        # Scalar bounds clip several times faster than arrays of them.
-        is_cube = np.ptp(self.lower) == 0 and np.ptp(self.upper) == 0
-        self._walls = (self.lower[0], self.upper[0]) if is_cube else (self.lower, self.upper)
+            raise InputError(f"evaluations must be a whole number, at least 1, not {evaluations!r}")
+        self._instance = instance
+        self.dtype: np.dtype[Any] = np.dtype(instance.precision)
+        self.lower, self.upper = checked_box(instance.lower, instance.upper, self.dtype)
+        self.dimension = len(self.lower)
+        self._start: tuple[Any, Any] = instance.start or (self.lower, self.upper)
         self._surely_inside = (self.lower.max(), self.upper.min())
-        self._begin, self._spent, self._end = 0, 0, int(evaluations)
-        self._clipped = self._not_numbers = self._empty_batches = self._refusals = 0
-        self._sample_from_best = False
-        self._checkpoints = checkpoints(self._end)
+        self._walls = (self.lower, self.upper)
+        if np.ptp(self.lower) == 0 and np.ptp(self.upper) == 0:
+            self._walls = (self.lower[0], self.upper[0])  # Scalars clip several times faster.
+
+        # Starting points have a generator of their own, so that all optimizers get the same.
+        seed = 0 if instance.seed is None else instance.seed
+        start_seed, own_seed = np.random.SeedSequence(seed).spawn(2)
+        self._start_rng = np.random.Generator(np.random.SFC64(start_seed))
+        self.rng = np.random.Generator(np.random.SFC64(own_seed))
+
+        self._spent = 0
+        self._phase_begin = 0
+        self._phase_end = int(evaluations)
+        self._is_solved = False
+        self._empty_batches = self._ends_signalled = 0
+        self._samples_from_best = False
+        self._best: Array | None = None
+        self.best_loss = np.inf
+        self._checkpoints = checkpoints(self._phase_end)
         self._curve: list[float] = []
         self._first_samples: list[Array] = []
-        self._shared_start, self._start_range = False, (np.inf, -np.inf)
-        self._cut_schedule: tuple[int, int] | None = None
+        self._conduct = Conduct()
 
     @property
     def best(self) -> Array:
-        """The best point so far, read-only."""
+        """The best point so far (dimension,), read-only."""
         if self._best is None:
             raise SearchError("search.best was read before any point was evaluated")
         return self._best
 
     @property
     def start(self) -> tuple[Array, Array]:
-        """The lower and upper ends of the range that `sample` draws from, with one number for each dimension."""
+        """The lower and upper ends of the range that `sample` draws from, each (dimension,)."""
         low, high = (self.amend(np.broadcast_to(end, self.dimension)) for end in self._start)
         return low, high
 
     @property
     def budget(self) -> int:
         """The evaluations that this run, or this phase of it, may spend."""
-        return self._end - self._begin
+        return self._phase_end - self._phase_begin
 
     @property
     def progress(self) -> float:
-        """The share of the budget spent."""
-        return (self._spent - self._begin) / self.budget
+        """The share of the budget that is spent. It should drive every schedule."""
+        return (self._spent - self._phase_begin) / self.budget
 
     def sample(self, count: int) -> Array:
-        """Starting points, the same for every optimizer. A phase's first one is the best so far."""
-        points = self.amend(self._starts.uniform(*self._start, size=(count, self.dimension)))
-        if self._sample_from_best and count:
-            points[0], self._sample_from_best = self.best, False
+        """Returns starting points (count, dimension), the same for every optimizer."""
+        points = self.amend(self._start_rng.uniform(*self._start, size=(count, self.dimension)))
+        if self._samples_from_best and count:
+            points[0] = self.best
+            self._samples_from_best = False
         if not self._spent:
             self._first_samples.append(points.copy())
         return points
 
-    def amend(self, points: ArrayLike, out: Array | None = None) -> Array:
-        """Points clipped to the box, in the search's precision."""
-        return np.asarray(points, dtype=self.dtype).clip(*self._walls, out=out)  # type: ignore[arg-type]
-
-    def uniform(self, shape: draws.Shape, low: float = 0.0, high: float = 1.0) -> Array:
-        """Uniform draws from `rng` in the search's precision; in float32 they have 16 bits and cost a fraction."""
-        return draws.uniform(self.rng, shape, low, high, self.dtype)
-
-    def normal(self, shape: draws.Shape) -> Array:
-        """Standard normal draws from `rng` in the search's precision."""
-        return self.rng.standard_normal(shape, dtype=self.dtype)
-
-    def chance(self, shape: draws.Shape, probability: float | Array) -> Array:
-        """Booleans from `rng`, each true with the probability, which broadcasts."""
-        return draws.chance(self.rng, shape, probability)
-
     def anywhere(self, count: int) -> Array:
-        """Points drawn uniformly from the whole box."""
+        """Returns points (count, dimension) drawn uniformly from the whole box."""
         lower, upper = self._walls
         if lower.ndim:
             return self.amend(lower + (upper - lower) * self.uniform((count, self.dimension)))
         points = self.uniform((count, self.dimension), float(lower), float(upper))
         return self.amend(points, out=points)
 
+    def amend(self, points: ArrayLike, out: Array | None = None) -> Array:
+        """Returns points (..., dimension) clipped to the box, written to `out` if that is given."""
+        return np.asarray(points, dtype=self.dtype).clip(*self._walls, out=out)
+
+    def uniform(self, shape: draws.Shape, low: float = 0.0, high: float = 1.0) -> Array:
+        """Returns uniform draws. In float32 they have 16 bits, and cost far less than `rng`'s."""
+        return draws.uniform(self.rng, shape, low, high, self.dtype)
+
+    def normal(self, shape: draws.Shape) -> Array:
+        """Returns standard normal draws in the search's precision."""
+        return self.rng.standard_normal(shape, dtype=self.dtype)
+
+    def chance(self, shape: draws.Shape, probability: float | Array) -> Array:
+        """Returns booleans, each true with the probability, which broadcasts to the shape."""
+        return draws.chance(self.rng, shape, probability)
+
     def evaluate(self, points: ArrayLike) -> Array:
-        """The losses of an (n, dimension) batch, with infinity for NaN. Ends the run when the budget is spent."""
+        """Scores a batch, at one evaluation for each point. Ends the run when the budget is spent.
+
+        Args:
+            points: The batch (n, dimension). It is not changed; a stray point is scored clipped.
+
+        Returns:
+            The losses (n,), with infinity for NaN. Lower is better.
+        """
         batch = np.ascontiguousarray(points, dtype=self.dtype)
         if batch.ndim != 2 or batch.shape[1] != self.dimension:
-            raise SearchError(f"evaluate takes a batch of shape (n, {self.dimension}), not {batch.shape}")
-        self._refuse_if_spent()
+            wanted = f"(n, {self.dimension})"
+            raise SearchError(f"evaluate takes a batch of shape {wanted}, not {batch.shape}")
+        self._end_if_spent()
         if not len(batch):
             self._empty_batches += 1
-            if self._empty_batches > 10_000:
-                raise SearchError("the optimizer keeps evaluating empty batches; is its population zero?")
+            if self._empty_batches > _MOST_EMPTY_BATCHES:
+                raise SearchError("it keeps evaluating empty batches; is its population zero?")
             return np.empty(0)
-        batch, broken = self._admit(batch[: self._end - self._spent])
-        losses = np.array(self._function(batch), dtype=np.float64)
+        batch, broken = self._admit(batch[: self._phase_end - self._spent])
+        losses = np.array(self._instance.loss(batch), dtype=np.float64)
         if losses.shape != (len(batch),):
-            raise SearchError(f"the function must give one loss for each of {len(batch)} points, not {losses.shape}")
+            wanted = f"one loss for each of {len(batch)} points"
+            raise SearchError(f"the function must give {wanted}, not {losses.shape}")
         if len(broken):
             losses[broken] = np.inf
-        self._record(batch, np.fmin(losses, np.inf, out=losses), len(batch))
+        np.fmin(losses, np.inf, out=losses)  # This turns NaN into infinity.
+        self._record(batch, losses, cost=len(batch))
         return losses
 
     def gradient(self, point: ArrayLike) -> tuple[float, Array]:
-        """The loss and gradient at one point, for the price of three evaluations."""
-        if self._gradient is None:
-            raise SearchError("this problem has no gradient; an optimizer that needs one declares needs_gradient")
+        """Returns the loss and gradient at one point (dimension,), for three evaluations."""
+        if self._instance.gradient is None:
+            raise SearchError(
+                "there is no gradient; an optimizer that needs one sets needs_gradient"
+            )
         batch = np.ascontiguousarray(point, dtype=self.dtype)[None]
         if batch.shape != (1, self.dimension):
-            raise SearchError(f"gradient takes one point of shape ({self.dimension},), not {batch.shape[1:]}")
-        self._refuse_if_spent()
+            wanted = f"({self.dimension},)"
+            raise SearchError(f"gradient takes one point of shape {wanted}, not {batch.shape[1:]}")
+        self._end_if_spent()
         batch, broken = self._admit(batch)
-        loss, slope = self._gradient(batch[0])
+        loss, gradient = self._instance.gradient(batch[0])
         if len(broken) or np.isnan(loss):
             loss = np.inf
-        self._record(batch, np.array([loss], dtype=np.float64), min(GRADIENT_COST, self._end - self._spent))
-        return float(loss), slope
+        cost = min(GRADIENT_COST, self._phase_end - self._spent)
+        self._record(batch, np.array([loss], dtype=np.float64), cost)
+        return float(loss), gradient
 
     def phase(self, optimizer: Optimizer, share: float) -> None:
-        """Run another optimizer on a share of the budget (at most what is left), starting from the best so far."""
-        outer = self._begin, self._end
-        self._begin, self._end = self._spent, min(self._end, self._spent + max(1, round(share * self.budget)))
-        self._sample_from_best = self._best is not None
+        """Runs another optimizer for a while, with a `progress` and a `budget` of its own.
+
+        Args:
+            optimizer: Its first starting point is the best so far.
+            share: Of the budget. The phase gets at most what is left.
+        """
+        outer_phase = self._phase_begin, self._phase_end
+        self._phase_end = min(self._phase_end, self._spent + max(1, round(share * self.budget)))
+        self._phase_begin = self._spent
+        self._samples_from_best = self._best is not None
         try:
             self._drive(optimizer)
         finally:
-            self._begin, self._end = outer
-            self._sample_from_best = False
-        self._refuse_if_spent()
+            self._phase_begin, self._phase_end = outer_phase
+            self._samples_from_best = False
+        self._end_if_spent()
 
     def run(self, optimizer: Optimizer) -> Result:
-        """The harness's side: run an optimizer to the end."""
-        # Freeing one large block makes glibc keep later ones, sparing every temporary array its page faults.
-        np.empty(30 << 20, dtype=np.uint8)
+        """Runs an optimizer to the end. This is for `solve`, and never called by an optimizer."""
+        _keep_freed_memory()
+        began = time.perf_counter()
         with np.errstate(over="ignore", under="ignore"):
             self._drive(optimizer)
+        seconds = time.perf_counter() - began
         if not self.best_loss < np.inf:
-            raise SearchError(f"none of the {self._spent} evaluations gave a finite loss")
-        curve = self._curve + [self.best_loss] * (len(self._checkpoints) - len(self._curve))
+            raise NoFiniteLoss(f"none of the {self._spent} evaluations gave a finite loss")
+        unreached = len(self._checkpoints) - len(self._curve)
+        curve = np.array([self._checkpoints, self._curve + [self.best_loss] * unreached])
         best = self.best.astype(np.float64)
-        curve_rows = np.array([self._checkpoints, curve])
-        conduct = self._clipped, self._not_numbers, self._shared_start, self._start_range, self._cut_schedule
-        return Result(best, self.best_loss, self._spent, curve_rows, *conduct)
+        return Result(best, self.best_loss, self._spent, curve, seconds, self._conduct)
 
     def _drive(self, optimizer: Optimizer) -> None:
         try:
             optimizer.run(self)
-        except BudgetSpent as spent:
-            self._cut_schedule = self._cut_schedule or schedules.cut_short(spent.__traceback__)
+        except BudgetSpent as end:
+            if not (self._conduct.cut_schedule or self._is_solved):
+                self._conduct.cut_schedule = schedules.cut_short(end.__traceback__)
             return
-        if self._spent < self._end and not optimizer.may_stop_early:
+        if self._spent < self._phase_end and not optimizer.may_stop_early:
             raise EndedEarly(
-                f"{type(optimizer).__name__} returned after {self._spent - self._begin} of {self.budget} evaluations; "
-                "loop until evaluate ends the run, or declare stops_early = True"
+                f"{type(optimizer).__name__} returned after {self._spent - self._phase_begin} of "
+                f"{self.budget} evaluations; loop until evaluate ends the run, "
+                "or declare stops_early = True"
             )
 
-    def _refuse_if_spent(self) -> None:
-        if self._spent >= self._end:
-            self._refusals += 1
-            if self._refusals > _MOST_REFUSALS:  # A bare `except:` is swallowing them.
-                raise_past_handlers(BudgetSpent())
+    def _end_if_spent(self) -> None:
+        if self._spent >= self._phase_end or self._is_solved:
+            self._ends_signalled += 1
+            if self._ends_signalled == _MOST_IGNORED_ENDS:
+                self._on_ignored_end()
             raise BudgetSpent
 
+    def _on_ignored_end(self) -> None:
+        logging.getLogger("evomlp").critical(
+            "An optimizer goes on after its budget is spent, and may never stop: a bare `except:` "
+            "catches the signal that ends a run. Write `except Exception:` instead."
+        )
+
     def _admit(self, batch: Array) -> tuple[Array, Array]:
-        """A read-only batch inside the box, and which of its points held NaN."""
+        """Returns the batch read-only and inside the box, and which of its points held NaN."""
         broken = _NO_POINTS
         if not (batch.min() >= self._surely_inside[0] and batch.max() <= self._surely_inside[1]):
             inside = self.amend(batch)
-            self._clipped += int((inside != batch).any(axis=1).sum())
+            self._conduct.clipped += int((inside != batch).any(axis=1).sum())
             batch = inside
             broken = np.flatnonzero(np.isnan(batch).any(axis=1))
             batch[broken] = self.lower
-            self._not_numbers += len(broken)
+            self._conduct.not_numbers += len(broken)
         batch = batch.view()
         batch.flags.writeable = False
         return batch, broken
 
-    def _note_start(self, batch: Array, is_first: bool) -> None:
-        low, high = self._start_range
-        self._start_range = min(low, float(batch.min())), max(high, float(batch.max()))
-        if is_first and self._first_samples:
-            sampled, self._first_samples = np.concatenate(self._first_samples)[: len(batch)], []
-            self._shared_start = sampled.shape == batch.shape and np.allclose(batch, sampled, atol=1e-6)
-
     def _record(self, batch: Array, losses: Array, cost: int) -> None:
-        before, self._spent = self._spent, self._spent + cost
-        self._empty_batches = self._refusals = 0
-        if before < _STARTING_POINTS:
-            self._note_start(batch, is_first=not before)
+        """Charges the budget, extends the curve and keeps the best point."""
+        spent_before = self._spent
+        self._spent += cost
+        self._empty_batches = self._ends_signalled = 0
+        if spent_before < _STARTING_POINTS:
+            self._note_start(batch, is_first=spent_before == 0)
         for checkpoint in self._checkpoints[len(self._curve) :]:
             if checkpoint > self._spent:
                 break
-            self._curve.append(min(self.best_loss, float(losses[: checkpoint - before].min())))
+            reached = losses[: checkpoint - spent_before]
+            self._curve.append(min(self.best_loss, float(reached.min())))
         winner = losses.argmin()
         if losses[winner] < self.best_loss or self._best is None:
-            self._best, self.best_loss = batch[winner].copy(), float(losses[winner])
-            self._best.flags.writeable = False
-            if self._on_improvement:
-                self._on_improvement(self._best)
-        self._refuse_if_spent()
+            self._keep(batch[winner].copy(), float(losses[winner]))
+        self._end_if_spent()
+
+    def _keep(self, point: Array, loss: float) -> None:
+        point.flags.writeable = False
+        self._best, self.best_loss = point, loss
+        if self._instance.good_enough is not None:
+            self._is_solved = loss <= self._instance.good_enough
+        if self._instance.on_improvement:
+            self._instance.on_improvement(point)
+
+    def _note_start(self, batch: Array, is_first: bool) -> None:
+        conduct = self._conduct
+        conduct.start_low = min(conduct.start_low, float(batch.min()))
+        conduct.start_high = max(conduct.start_high, float(batch.max()))
+        if is_first and self._first_samples:
+            offered = np.concatenate(self._first_samples)[: len(batch)]
+            self._first_samples = []
+            if offered.shape == batch.shape:
+                conduct.shared_start = bool(np.allclose(batch, offered, atol=1e-6))
+
+
+def _keep_freed_memory() -> None:
+    """Spares each generation's arrays their page faults.
+
+    The C library of Linux gives a large block back to the system when it is freed, but from then on
+    keeps blocks up to that size for reuse. So it is enough to make and drop one.
+    """
+    np.empty(30 << 20, dtype=np.uint8)
 
 
 @lru_cache(maxsize=64)
 def checkpoints(evaluations: int) -> tuple[int, ...]:
-    """Where the curve is read: at most 130 places, dense at the start."""
-    places = np.concatenate([np.geomspace(1, evaluations, 60), np.linspace(0, evaluations, 71)[1:]])
-    return tuple(int(place) for place in np.unique(np.maximum(np.rint(places), 1)))
+    """Returns the numbers of evaluations at which the curve is read: up to 130, dense early."""
+    counts = np.concatenate([np.geomspace(1, evaluations, 60), np.linspace(0, evaluations, 71)[1:]])
+    return tuple(int(count) for count in np.unique(np.maximum(np.rint(counts), 1)))
 
 
-def _box(lower: ArrayLike, upper: ArrayLike, dtype: DTypeLike) -> tuple[Array, Array]:
+def checked_box(lower: ArrayLike, upper: ArrayLike, dtype: DTypeLike) -> tuple[Array, Array]:
+    """Returns the bounds as two read-only arrays (dimension,), or raises InputError."""
     try:
         low, high = (np.array(side, dtype=dtype) for side in np.broadcast_arrays(lower, upper))
     except ValueError as error:

@@ -1,4 +1,10 @@
-"""The built-in data sets."""
+"""The built-in data sets.
+
+Example:
+    >>> table = embedded.Iris().load()
+    >>> len(table), len(table.columns), table.target.levels
+    (150, 4, ('setosa', 'versicolor', 'virginica'))
+"""
 
 import evomlp
 from evomlp_datasets import downloads, embedded
@@ -8,6 +14,7 @@ EVOMLP_API = 1
 
 @evomlp.hookimpl
 def evomlp_datasets() -> dict[str, type[evomlp.Dataset]]:
+    """Returns this plugin's data sets by the names that specs use."""
     return {
         "xor": embedded.Xor,
         "balloon": embedded.Balloon,

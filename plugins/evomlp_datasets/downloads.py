@@ -1,129 +1,80 @@
-"""The papers' data sets: found in EVOMLP_DATA, or downloaded once, checked by sha256 and cached."""
+"""The papers' data sets that have to be downloaded."""
 
-import hashlib
-import io
-import os
-import tempfile
-import time
-import zipfile
-from dataclasses import dataclass
-from pathlib import Path
 from typing import ClassVar
 
 import numpy as np
 
 import evomlp
-from evomlp import Column, InputError, Table
-from evomlp.encoding import with_positive_class
-from evomlp.files import replacing
+from evomlp import Array, Column, Table
+from evomlp_datasets.remote_file import RemoteFile
 
 _UCI = "https://archive.ics.uci.edu/ml/machine-learning-databases"
-_SECONDS_BEFORE_RETRIES = (0.5, 2.0)
-
-
-@dataclass(frozen=True)
-class RemoteFile:
-    name: str
-    sha256: str
-    url: str
-    """Of the file, or of a zip archive that holds it."""
-
-    def read(self) -> str:
-        import pooch
-
-        cache = Path(os.environ.get("EVOMLP_CACHE") or pooch.os_cache("evomlp"))
-        if (folder := os.environ.get("EVOMLP_DATA")) and (path := Path(folder, self.name)).is_file():
-            content = path.read_bytes()
-            if not self._matches(content):
-                raise InputError(
-                    f"{path} is not the published {self.name}; it {self._difference(content)}. "
-                    f"The original is at {self.url}"
-                )
-            return content.decode()
-        if (cached := cache / self.name).is_file() and self._matches(content := cached.read_bytes()):
-            return content.decode()
-        content = self._download(cached)
-        cache.mkdir(parents=True, exist_ok=True)
-        with replacing(cached) as draft:
-            draft.write_bytes(content)
-        return content.decode()
-
-    def _download(self, cached: Path) -> bytes:
-        """A busy server often answers with an error, or with a page that says so, and is well a moment later."""
-        for pause in (0, *_SECONDS_BEFORE_RETRIES):
-            time.sleep(pause)
-            try:
-                content = self._fetch()
-            except (OSError, KeyError, zipfile.BadZipFile) as error:
-                response = getattr(error, "response", None)
-                cause = type(error).__name__ if response is None else f"the server answered {response.status_code}"
-                continue
-            if self._matches(content):
-                return content
-            cause = f"what arrived {self._difference(content)}"
-        state = "is damaged in the cache and " if cached.exists() else ""
-        raise InputError(
-            f"{self.name} {state}could not be downloaded ({cause}). Get it from {self.url} "
-            f"and put it in {cached.parent}, or in a folder that EVOMLP_DATA names."
-        )
-
-    def _fetch(self) -> bytes:
-        import pooch
-
-        with tempfile.TemporaryFile() as stream:
-            pooch.HTTPDownloader(timeout=30)(self.url, stream, None)
-            stream.seek(0)
-            content = stream.read()
-        return zipfile.ZipFile(io.BytesIO(content)).read(self.name) if content.startswith(b"PK") else content
-
-    def _matches(self, content: bytes) -> bool:
-        return hashlib.sha256(content).hexdigest() == self.sha256
-
-    def _difference(self, content: bytes) -> str:
-        """How content that fails the checksum differs from the published file, as far as can be told."""
-        if content.lstrip().startswith(b"<"):
-            return "is a web page, such as an error or a proxy's login, and not the data"
-        plain = content.replace(b"\r\n", b"\n")
-        if self._matches(plain) or self._matches(plain.replace(b"\n", b"\r\n")):
-            return "has had its line ends changed"
-        return f"has other content: its sha256 is not {self.sha256}"
+_EMPTY_CELLS = ("", "?")
 
 
 class _Published(evomlp.Dataset):
-    """The layout of each file is known, so nothing is inferred. A second file is the data set's own test rows."""
+    """A data set in published files whose layout is known, so that nothing is inferred."""
 
     files: ClassVar[tuple[RemoteFile, ...]]
+    """The file of rows, and then the file of test rows if the data set has one."""
     credit: ClassVar[str]
-    target: ClassVar[int]
+    """The source and licence, for the report."""
+    target_index: ClassVar[int]
+    """The index of the target's column."""
     classes: ClassVar[dict[str, str]]
+    """The name of the class that each code in the target's column stands for."""
     positive: ClassVar[str]
     """The class that F1 and AUC are about: the disease, where there is one."""
     has_header: ClassVar[bool] = False
-    first_is_id: ClassVar[bool] = False
+    """Whether the first line names the columns."""
+    has_id_column: ClassVar[bool] = False
+    """Whether the first column identifies the row, and so is not an input."""
 
     def load(self) -> Table:
-        parts = [
-            [line.replace(" ", ",").split(",") for line in file.read().splitlines() if line] for file in self.files
-        ]
-        names = parts[0].pop(0) if self.has_header else [f"column{place + 1}" for place in range(len(parts[0][0]))]
-        cells = np.array([row for part in parts for row in part]).T
-        columns = [
-            Column.of_numbers(name, np.where(np.isin(values, ("", "?")), "nan", values))
-            for place, (name, values) in enumerate(zip(names, cells, strict=True))
-            if place != self.target and not (place == 0 and self.first_is_id)
-        ]
-        target = Column.of_labels(names[self.target], [self.classes[cell] for cell in cells[self.target]])
-        test_rows = np.arange(len(parts[0]), cells.shape[1]) if len(parts) > 1 else None
+        """Returns the table, after downloading any of its files that this machine lacks."""
+        rows_by_file = [_split_cells(file.read()) for file in self.files]
+        first_rows = rows_by_file[0]
+        if self.has_header:
+            names = first_rows.pop(0)
+        else:
+            names = [f"column{index + 1}" for index in range(len(first_rows[0]))]
+        cells = np.array([row for rows in rows_by_file for row in rows]).T
+        test_rows = None
+        if len(self.files) > 1:
+            test_rows = np.arange(len(first_rows), cells.shape[1])
         return Table(
-            columns, with_positive_class(target, self.positive), self.groups(cells), test_rows, credit=self.credit
+            self._input_columns(names, cells),
+            self._target_column(names, cells),
+            self.groups(cells),
+            test_rows,
+            credit=self.credit,
         )
 
-    def groups(self, cells: evomlp.Array) -> evomlp.Array | None:
+    def groups(self, cells: Array) -> Array | None:
+        """Returns each row's group from the cells (columns, rows), or None if there are none."""
         return None
+
+    def _input_columns(self, names: list[str], cells: Array) -> list[Column]:
+        columns = []
+        for index, (name, texts) in enumerate(zip(names, cells, strict=True)):
+            is_id = self.has_id_column and index == 0
+            if index != self.target_index and not is_id:
+                numbers = np.where(np.isin(texts, _EMPTY_CELLS), "nan", texts)
+                columns.append(Column.of_numbers(name, numbers))
+        return columns
+
+    def _target_column(self, names: list[str], cells: Array) -> Column:
+        labels = [self.classes[code] for code in cells[self.target_index]]
+        return Column.of_labels(names[self.target_index], labels).with_positive_class(self.positive)
+
+
+def _split_cells(text: str) -> list[list[str]]:
+    """Returns the rows of a text whose cells are separated by commas or by single spaces."""
+    return [line.replace(" ", ",").split(",") for line in text.splitlines() if line]
 
 
 class Parkinsons(_Published):
-    """Voice recordings of people with and without Parkinson's: 195 rows, 22 inputs, grouped by person."""
+    """Voices of people with and without Parkinson's: 195 rows, 22 inputs, grouped by person."""
 
     files = (
         RemoteFile(
@@ -132,12 +83,20 @@ class Parkinsons(_Published):
             f"{_UCI}/parkinsons/parkinsons.data",
         ),
     )
-    credit = "Little, M. (2007). Parkinsons. UCI Machine Learning Repository. doi:10.24432/C59C74. CC BY 4.0."
-    target, classes, has_header, first_is_id = 17, {"0": "healthy", "1": "Parkinson's"}, True, True
+    credit = (
+        "Little, M. (2007). Parkinsons. UCI Machine Learning Repository. doi:10.24432/C59C74. "
+        "CC BY 4.0."
+    )
+    target_index = 17
+    classes = {"0": "healthy", "1": "Parkinson's"}
+    has_header = True
+    has_id_column = True
     positive = "Parkinson's"
 
-    def groups(self, cells: evomlp.Array) -> evomlp.Array:
-        return np.unique([name.rpartition("_")[0] for name in cells[0]], return_inverse=True)[1]
+    def groups(self, cells: Array) -> Array:
+        """Returns the number of each recording's person, from IDs such as phon_R01_S01_1."""
+        people = [recording.rpartition("_")[0] for recording in cells[0]]
+        return np.unique(people, return_inverse=True)[1]
 
 
 class Ionosphere(_Published):
@@ -151,10 +110,11 @@ class Ionosphere(_Published):
         ),
     )
     credit = (
-        "Sigillito, V., Wing, S., Hutton, L., Baker, K. (1989). Ionosphere. UCI Machine Learning Repository. "
-        "doi:10.24432/C5W01B. CC BY 4.0."
+        "Sigillito, V., Wing, S., Hutton, L., Baker, K. (1989). Ionosphere. "
+        "UCI Machine Learning Repository. doi:10.24432/C5W01B. CC BY 4.0."
     )
-    target, classes = 34, {"g": "good", "b": "bad"}
+    target_index = 34
+    classes = {"g": "good", "b": "bad"}
     positive = "bad"
 
 
@@ -168,8 +128,12 @@ class Hepatitis(_Published):
             f"{_UCI}/hepatitis/hepatitis.data",
         ),
     )
-    credit = "Gong, G. (donor). Hepatitis. UCI Machine Learning Repository. doi:10.24432/C5Q59J. CC BY 4.0."
-    target, classes = 0, {"1": "die", "2": "live"}
+    credit = (
+        "Gong, G. (donor). Hepatitis. UCI Machine Learning Repository. doi:10.24432/C5Q59J. "
+        "CC BY 4.0."
+    )
+    target_index = 0
+    classes = {"1": "die", "2": "live"}
     positive = "die"
 
 
@@ -187,7 +151,8 @@ class Vertebral(_Published):
         "Barreto, G., Neto, A. (2005). Vertebral Column. UCI Machine Learning Repository. "
         "doi:10.24432/C5K89B. CC BY 4.0."
     )
-    target, classes = 6, {"AB": "abnormal", "NO": "normal"}
+    target_index = 6
+    classes = {"AB": "abnormal", "NO": "normal"}
     positive = "abnormal"
 
 
@@ -198,11 +163,14 @@ class Water(_Published):
         RemoteFile(
             "water_potability.csv",
             "904004bde729bfe3d2e195f46343bceead09e32a0eb95bb8184e7e20e029b2bf",
-            "https://www.kaggle.com/api/v1/datasets/download/adityakadiwal/water-potability?datasetVersionNumber=3",
+            "https://www.kaggle.com/api/v1/datasets/download/adityakadiwal/water-potability"
+            "?datasetVersionNumber=3",
         ),
     )
     credit = "Kadiwal, A. Water Quality, version 3. Kaggle. CC0."
-    target, classes, has_header = 9, {"0": "not potable", "1": "potable"}, True
+    target_index = 9
+    classes = {"0": "not potable", "1": "potable"}
+    has_header = True
     positive = "potable"
 
 
@@ -220,7 +188,9 @@ class BreastCancer(_Published):
         "Wolberg, W. (1990). Breast Cancer Wisconsin (Original). UCI Machine Learning Repository. "
         "doi:10.24432/C5HP4Z. CC BY 4.0."
     )
-    target, classes, first_is_id = 10, {"2": "benign", "4": "malignant"}, True
+    target_index = 10
+    classes = {"2": "benign", "4": "malignant"}
+    has_id_column = True
     positive = "malignant"
 
 
@@ -234,12 +204,15 @@ class Heart(_Published):
             f"{_UCI}/spect/SPECT.train",
         ),
         RemoteFile(
-            "SPECT.test", "a152d1812a84da3ad18e759ac3433e57f407a6871c2f2fe0dda6779c90d58b82", f"{_UCI}/spect/SPECT.test"
+            "SPECT.test",
+            "a152d1812a84da3ad18e759ac3433e57f407a6871c2f2fe0dda6779c90d58b82",
+            f"{_UCI}/spect/SPECT.test",
         ),
     )
     credit = (
         "Cios, K., Kurgan, L., Goodenday, L. (2001). SPECT Heart. UCI Machine Learning Repository. "
         "doi:10.24432/C5P304. CC BY 4.0."
     )
-    target, classes = 0, {"0": "normal", "1": "abnormal"}
+    target_index = 0
+    classes = {"0": "normal", "1": "abnormal"}
     positive = "abnormal"

@@ -16,49 +16,72 @@ class Xor(evomlp.Dataset):
     """3-bit parity: 8 rows, none held out."""
 
     def load(self) -> Table:
-        bits = np.array(list(itertools.product((0, 1), repeat=3)))
-        return Table.from_arrays(bits, Column.of_labels("parity", bits.sum(axis=1) % 2), test_rows=_NO_ROWS)
+        """Returns every pattern of three bits, labelled by its parity."""
+        bits = _all_bit_patterns(3)
+        parity = Column.of_labels("parity", bits.sum(axis=1) % 2)
+        return Table.from_arrays(bits, parity, test_rows=_NO_ROWS)
 
 
 class Balloon(evomlp.Dataset):
-    """Inflated if an adult stretches it: 16 rows, none held out."""
+    """Balloons, inflated if an adult stretches them: 16 rows, none held out."""
 
     def load(self) -> Table:
-        bits = np.array(list(itertools.product((0, 1), repeat=4)))
+        """Returns every combination of the four attributes, labelled by that rule."""
+        names = ["yellow", "small", "stretch", "adult"]
+        bits = _all_bit_patterns(len(names))
         inflated = Column.of_labels("inflated", bits[:, 2] & bits[:, 3])
-        credit = "Generated after Pazzani, M. (1991). Balloons. UCI Machine Learning Repository. doi:10.24432/C5BP4D"
-        return Table.from_arrays(
-            bits, inflated, ["yellow", "small", "stretch", "adult"], test_rows=_NO_ROWS, credit=credit
+        credit = (
+            "Generated after Pazzani, M. (1991). Balloons. UCI Machine Learning Repository. "
+            "doi:10.24432/C5BP4D"
         )
+        return Table.from_arrays(bits, inflated, names, test_rows=_NO_ROWS, credit=credit)
 
 
 class Sine(evomlp.Dataset):
-    """sin 2x on [-2π, 2π]: 126 rows, and 252 to test."""
+    """The curve sin 2x on [-2π, 2π]: 126 rows, and 252 to test."""
 
     def load(self) -> Table:
-        return _grids(lambda x: np.sin(2 * x), -2 * np.pi + 0.1 * np.arange(126), -2 * np.pi + 0.05 * np.arange(252))
+        """Returns the curve in steps of 0.1 to train on, and of 0.05 to test on."""
+        return _curve_table(
+            lambda x: np.sin(2 * x),
+            train_x=-2 * np.pi + 0.1 * np.arange(126),
+            test_x=-2 * np.pi + 0.05 * np.arange(252),
+        )
 
 
 class Cosine(evomlp.Dataset):
-    """cos⁷(πx/2) on [1.25, 2.75]: 31 rows, and 38 to test."""
+    """The curve cos⁷(πx/2) on [1.25, 2.75]: 31 rows, and 38 to test."""
 
     def load(self) -> Table:
-        return _grids(lambda x: np.cos(np.pi * x / 2) ** 7, 1.25 + 0.05 * np.arange(31), 1.25 + 0.04 * np.arange(38))
+        """Returns the curve in steps of 0.05 to train on, and of 0.04 to test on."""
+        return _curve_table(
+            lambda x: np.cos(np.pi * x / 2) ** 7,
+            train_x=1.25 + 0.05 * np.arange(31),
+            test_x=1.25 + 0.04 * np.arange(38),
+        )
 
 
-def _grids(function: Callable[[Array], Array], train: Array, test: Array) -> Table:
-    x = np.concatenate([train, test])
-    # Rounded, so that the checksum does not hang on the last digit of a platform's sine.
+def _all_bit_patterns(length: int) -> Array:
+    return np.array(list(itertools.product((0, 1), repeat=length)))
+
+
+def _curve_table(function: Callable[[Array], Array], train_x: Array, test_x: Array) -> Table:
+    x = np.concatenate([train_x, test_x])
+    # Rounding keeps the checksum from depending on the last digit of a platform's sine.
     y = Column.of_numbers("y", function(x).round(12))
-    return Table([Column.of_numbers("x", x)], y, test_rows=np.arange(len(train), len(x)))
+    return Table([Column.of_numbers("x", x)], y, test_rows=np.arange(len(train_x), len(x)))
 
 
 class _FromScikitLearn(evomlp.Dataset):
     loader: ClassVar[str]
+    """The name of the function in `sklearn.datasets` that loads the data."""
     target: ClassVar[str]
+    """The name to give the target's column."""
     credit: ClassVar[str]
+    """The source, for the report."""
 
     def load(self) -> Table:
+        """Returns the table from the copy that ships with scikit-learn."""
         from sklearn import datasets
 
         bunch = getattr(datasets, self.loader)()
@@ -73,26 +96,33 @@ class _FromScikitLearn(evomlp.Dataset):
 class Iris(_FromScikitLearn):
     """Three species of iris: 150 rows, 4 inputs."""
 
-    loader, target = "load_iris", "species"
+    loader = "load_iris"
+    target = "species"
     credit = "Fisher, R. A. (1936). Iris. UCI Machine Learning Repository. doi:10.24432/C56C76."
 
 
 class Wine(_FromScikitLearn):
     """Three cultivars of wine: 178 rows, 13 inputs."""
 
-    loader, target = "load_wine", "cultivar"
+    loader = "load_wine"
+    target = "cultivar"
     credit = "Forina, M. et al. Wine. UCI Machine Learning Repository."
 
 
 class Wdbc(_FromScikitLearn):
     """Wisconsin diagnostic breast cancer: 569 rows, 30 inputs."""
 
-    loader, target = "load_breast_cancer", "diagnosis"
-    credit = "Wolberg, W., Street, W., Mangasarian, O. (1995). Breast Cancer Wisconsin (Diagnostic). UCI."
+    loader = "load_breast_cancer"
+    target = "diagnosis"
+    credit = (
+        "Wolberg, W., Street, W., Mangasarian, O. (1995). "
+        "Breast Cancer Wisconsin (Diagnostic). UCI."
+    )
 
 
 class Diabetes(_FromScikitLearn):
     """Progression of diabetes, a regression: 442 rows, 10 inputs."""
 
-    loader, target = "load_diabetes", "progression"
+    loader = "load_diabetes"
+    target = "progression"
     credit = "Efron, B., Hastie, T., Johnstone, I., Tibshirani, R. (2004). Least angle regression."

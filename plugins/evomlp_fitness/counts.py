@@ -1,4 +1,8 @@
-"""Measures of a confusion matrix, given as counts (n, actual, predicted)."""
+"""Measures of a confusion matrix.
+
+The `totals` of every measure here are counts of shape (n, actual, predicted): one confusion matrix
+for each of n networks.
+"""
 
 from functools import lru_cache
 
@@ -6,82 +10,111 @@ import numpy as np
 from pydantic import NonNegativeFloat
 
 import evomlp
-from evomlp import Array, InputError, Targets
-from evomlp.encoding import fold
-from evomlp.errors import suggest
+from evomlp import Array, InputError, Targets, label_key
+from evomlp.toolkit import suggest
 
 
-class _Counting(evomlp.Fitness):
-    higher_is_better, ideal = True, 1.0
+class _ConfusionMeasure(evomlp.Fitness):
+    higher_is_better = True
+    ideal = 1.0
     kind = "confusion"
     tasks = ("binary", "multiclass")
 
 
-class Accuracy(_Counting):
+class Accuracy(_ConfusionMeasure):
     """The share of rows classified correctly."""
 
     def from_sum(self, totals: Array, targets: Targets) -> Array:
+        """Returns the trace of each confusion matrix over the number of rows."""
         return np.einsum("nii->n", totals) / len(targets)
 
 
-class BalancedAccuracy(_Counting):
+class BalancedAccuracy(_ConfusionMeasure):
     """The mean recall of the classes that occur."""
 
     def from_sum(self, totals: Array, targets: Targets) -> Array:
-        return _mean_ratio(_hits(totals), totals.sum(axis=2))
+        """Returns the mean over the classes of TP / (TP + FN), for each network."""
+        return _mean_ratio(_true_positives(totals), totals.sum(axis=2))
 
 
-class F1(_Counting):
+class F1(_ConfusionMeasure):
     """F1 of the positive class; with more than two classes, the mean over them."""
 
     def from_sum(self, totals: Array, targets: Targets) -> Array:
+        """Returns 2 TP / (2 TP + FP + FN) for each network."""
         if targets.task == "binary":
-            doubled_hits = 2 * totals[:, 1, 1]
-            return doubled_hits / np.maximum(doubled_hits + totals[:, 0, 1] + totals[:, 1, 0], 1)
-        return _mean_ratio(2 * _hits(totals), totals.sum(axis=1) + totals.sum(axis=2))
+            numerator = 2 * totals[:, 1, 1]
+            return numerator / np.maximum(numerator + totals[:, 0, 1] + totals[:, 1, 0], 1)
+        return _mean_ratio(2 * _true_positives(totals), totals.sum(axis=1) + totals.sum(axis=2))
 
 
-class MCC(_Counting):
+class MCC(_ConfusionMeasure):
     """Matthews' correlation coefficient."""
 
     def from_sum(self, totals: Array, targets: Targets) -> Array:
-        actual, predicted, rows = totals.sum(axis=2), totals.sum(axis=1), float(len(targets))
-        covariance = _hits(totals).sum(axis=1) * rows - (actual * predicted).sum(axis=1)
-        spread = np.sqrt((rows**2 - (actual**2).sum(axis=1)) * (rows**2 - (predicted**2).sum(axis=1)))
-        return covariance / np.maximum(spread, 1)
+        """Returns the correlation of actual and predicted classes, or 0 if either is constant."""
+        rows = float(len(targets))
+        actual = totals.sum(axis=2)
+        predicted = totals.sum(axis=1)
+        covariance = _true_positives(totals).sum(axis=1) * rows - (actual * predicted).sum(axis=1)
+        actual_variance = rows**2 - (actual**2).sum(axis=1)
+        predicted_variance = rows**2 - (predicted**2).sum(axis=1)
+        return covariance / np.maximum(np.sqrt(actual_variance * predicted_variance), 1)
 
 
-class Cost(_Counting):
+class Cost(_ConfusionMeasure):
     """The mean cost of a row's prediction, by a cost matrix."""
 
-    higher_is_better, ideal = False, 0.0
+    higher_is_better = False
+    ideal = 0.0
 
     costs: dict[str, dict[str, NonNegativeFloat]] = {}
-    """{actual: {predicted: cost}}. Any other mistake costs 1, and any other right answer 0."""
+    """The costs, as {actual: {predicted: cost}}. Any other mistake costs 1, and any other right
+    answer 0."""
 
     def from_sum(self, totals: Array, targets: Targets) -> Array:
+        """Returns the total cost of each network's predictions over the number of rows."""
         return (totals * self.matrix(targets.classes)).sum(axis=(1, 2)) / len(targets)
 
     def matrix(self, classes: tuple[str, ...]) -> Array:
+        """Builds the full cost matrix.
+
+        Args:
+            classes: The target's classes, in the order that the rows and columns should have.
+
+        Returns:
+            The costs, of shape (actual, predicted).
+
+        Raises:
+            InputError: The costs name a class that is not among `classes`.
+
+        Example:
+            >>> Cost(costs={"failed": {"ok": 10}}).matrix(("ok", "failed")).tolist()
+            [[0.0, 1.0], [10.0, 0.0]]
+        """
         matrix = 1 - np.eye(len(classes))
         for actual, row in self.costs.items():
             for predicted, cost in row.items():
-                matrix[_place(actual, classes), _place(predicted, classes)] = cost
+                matrix[_class_index(actual, classes), _class_index(predicted, classes)] = cost
         return matrix
 
 
 @lru_cache(maxsize=1024)
-def _place(label: str, classes: tuple[str, ...]) -> int:
-    folded = [fold(name) for name in classes]
-    if fold(label) not in folded:
-        raise InputError(f"the costs name a class {label!r} that the target lacks. {suggest(label, classes)}")
-    return folded.index(fold(label))
+def _class_index(label: str, classes: tuple[str, ...]) -> int:
+    """Returns the index of the class that a label names, ignoring case and spacing."""
+    keys = [label_key(name) for name in classes]
+    if label_key(label) not in keys:
+        raise InputError(
+            f"the costs name a class {label!r} that the target lacks. {suggest(label, classes)}"
+        )
+    return keys.index(label_key(label))
 
 
-def _hits(counts: Array) -> Array:
+def _true_positives(counts: Array) -> Array:
     return counts.diagonal(axis1=1, axis2=2)
 
 
-def _mean_ratio(parts: Array, wholes: Array) -> Array:
-    """Over the classes whose whole is not zero."""
-    return (parts / np.maximum(wholes, 1)).sum(axis=1) / np.maximum((wholes > 0).sum(axis=1), 1)
+def _mean_ratio(numerators: Array, denominators: Array) -> Array:
+    """Returns the mean of ratios (n, classes) over the classes whose denominator is not zero."""
+    ratios = numerators / np.maximum(denominators, 1)
+    return ratios.sum(axis=1) / np.maximum((denominators > 0).sum(axis=1), 1)

@@ -1,4 +1,8 @@
-"""Measures of how far the outputs are from the targets."""
+"""Measures of how far the outputs are from the targets.
+
+The `totals` of a measure hold one number for each network: the sum over all rows and outputs that
+the measure's `kind` names.
+"""
 
 import math
 
@@ -11,9 +15,11 @@ from evomlp import Array, Targets
 
 class _MeanOverRows(evomlp.Fitness):
     def from_sum(self, totals: Array, targets: Targets) -> Array:
+        """Returns each network's total over the number of rows."""
         return totals / len(targets)
 
     def slope(self, total: float, targets: Targets) -> float:
+        """Returns the derivative of the mean with respect to the total."""
         return 1 / len(targets)
 
 
@@ -42,9 +48,11 @@ class SAE(evomlp.Fitness):
     kind = "absolute_error"
 
     def from_sum(self, totals: Array, targets: Targets) -> Array:
+        """Returns the totals unchanged."""
         return totals
 
     def slope(self, total: float, targets: Targets) -> float:
+        """Returns 1, since the score is the total."""
         return 1.0
 
 
@@ -54,38 +62,54 @@ class RMSE(evomlp.Fitness):
     kind = "squared_error"
 
     def from_sum(self, totals: Array, targets: Targets) -> Array:
+        """Returns the square root of each network's squared error per row."""
         return np.sqrt(totals / len(targets))
 
     def slope(self, total: float, targets: Targets) -> float:
+        """Returns the derivative with respect to the total, or 0 at a perfect fit."""
         return 0.5 / math.sqrt(total * len(targets)) if total > 0 else 0.0
 
 
 class R2(evomlp.Fitness):
     """The share of the target's variance that is explained."""
 
-    higher_is_better, ideal = True, 1.0
+    higher_is_better = True
+    ideal = 1.0
     kind = "squared_error"
     tasks = ("regression",)
 
     def from_sum(self, totals: Array, targets: Targets) -> Array:
-        variation = _variation(targets)
-        return 1 - totals / variation if variation else (totals == 0).astype(np.float64)
+        """Returns each network's R²; on a constant target, 1 for a perfect fit and otherwise 0."""
+        sum_of_squares = _total_sum_of_squares(targets)
+        if sum_of_squares == 0:
+            return (totals == 0).astype(np.float64)
+        return 1 - totals / sum_of_squares
 
     def slope(self, total: float, targets: Targets) -> float:
-        variation = _variation(targets)
-        return -1 / variation if variation else 0.0
+        """Returns the derivative with respect to the total, or 0 on a constant target."""
+        sum_of_squares = _total_sum_of_squares(targets)
+        if sum_of_squares == 0:
+            return 0.0
+        return -1 / sum_of_squares
 
 
 class StrictAccuracy(evomlp.Fitness):
-    """The share of rows whose every output is within a tolerance of its target: the MVO paper's rate."""
+    """The share of rows with every output within a tolerance of its target (the MVO paper's)."""
 
-    higher_is_better, ideal = True, 1.0
+    higher_is_better = True
+    ideal = 1.0
 
     tolerance: float = Field(0.05, gt=0)
+    """An output is right if it is closer than this to its target."""
 
     def score(self, outputs: Array, targets: Targets) -> Array:
-        return (np.abs(outputs - targets.values) < self.tolerance).all(axis=2).mean(axis=1)
+        """Returns each network's share of right rows, from outputs (n, rows, outputs)."""
+        is_close = np.abs(outputs - targets.values) < self.tolerance
+        return is_close.all(axis=2).mean(axis=1)
 
 
-def _variation(targets: Targets) -> float:
-    return float(targets.values.var(dtype=np.float64)) * len(targets) if np.ptp(targets.values) else 0.0
+def _total_sum_of_squares(targets: Targets) -> float:
+    """Returns the sum of the targets' squared deviations from their mean."""
+    if np.ptp(targets.values) == 0:  # Rounding can give equal values a tiny variance.
+        return 0.0
+    return float(targets.values.var(dtype=np.float64)) * len(targets)

@@ -1,4 +1,8 @@
-"""From a table to a validated model: training, forecasting, the model file, export and scikit-learn estimators."""
+"""Turns a table into a validated model.
+
+This package holds training, forecasting, the model file, export to C and ONNX, and the
+scikit-learn estimators.
+"""
 
 from typing import TYPE_CHECKING
 
@@ -12,7 +16,7 @@ __all__ = ["EvoMLPClassifier", "EvoMLPRegressor", "TrainedModel", "load_model", 
 
 
 def __getattr__(name: str) -> object:
-    """The estimators import scikit-learn, which takes a second that `predict` need not wait."""
+    """Imports the estimators on first use, because scikit-learn takes a second to load."""
     if name in ("EvoMLPClassifier", "EvoMLPRegressor"):
         from evomlp_learn import estimators
 

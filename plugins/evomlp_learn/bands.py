@@ -1,7 +1,8 @@
-"""The width of a forecast's 80% band: what the smoother expects, corrected by the errors that were really made.
+"""Sets the width of a forecast's 80% band.
 
-A short series holds few independent errors, so their quantiles alone make a band far too narrow, and often one-sided.
-The more errors there are, the more they count.
+The band starts from the errors that the smoother expects, and is corrected by those that were
+really made. A short series holds few independent errors, so their quantiles alone would make a
+band far too narrow, and often one-sided. The more errors there are, the more they count.
 """
 
 import numpy as np
@@ -9,40 +10,61 @@ import numpy as np
 from evomlp import Array
 
 _NORMAL_QUANTILE = 1.2816
-"""Of 90%."""
-_MOST_LEAN = 0.2
-_ERRORS_FOR_HALF_TRUST, _ERRORS_FOR_HALF_TRUST_IN_A_SIDE = 10, 40
+"""The standard normal distribution's quantile at 90%."""
+_MAX_LEAN = 0.2
+_ERRORS_FOR_HALF_TRUST_IN_WIDTH = 10
+_ERRORS_FOR_HALF_TRUST_IN_SKEW = 40
 
 
-def band_widths(expected: Array, errors: Array, expected_then: Array, tested: int) -> tuple[Array, Array]:
+def band_widths(
+    deviations: Array, past_errors: Array, past_deviations: Array, tested: int
+) -> tuple[Array, Array]:
     """Returns how far the band reaches below and above the forecast at each step.
 
-    `expected` is the standard deviation of each step's error by the smoother. `errors` (origins, steps) were made over
-    the last `tested` values, with NaN where there is none, and `expected_then` is what was expected of each.
+    Args:
+        deviations: The standard deviation that the smoother expects of each step's error.
+        past_errors: The errors of past forecasts, of shape (origins, steps), with NaN where the
+            actual value is unknown.
+        past_deviations: The standard deviation that the smoother expected of each past error.
+        tested: How many of the series' last values those forecasts cover.
     """
-    ratios = errors / (_NORMAL_QUANTILE * np.where(expected_then > 0, expected_then, np.nan))
+    past_deviations = np.where(past_deviations > 0, past_deviations, np.nan)
+    ratios = past_errors / (_NORMAL_QUANTILE * past_deviations)
     if np.isnan(ratios).all():  # The series was constant.
-        return _NORMAL_QUANTILE * expected, _NORMAL_QUANTILE * expected
+        return _NORMAL_QUANTILE * deviations, _NORMAL_QUANTILE * deviations
     steps = np.flatnonzero(np.isfinite(ratios).any(axis=0))
-    # Forecasts from neighbouring origins share their errors, and more so the further they look.
-    independent = np.minimum(tested - steps, 2 * (tested - steps) / (steps + 1))
-    sizes = np.log(np.maximum(np.nanquantile(np.abs(ratios[:, steps]), 0.8, axis=0), 1e-9))
-    overall = _trust(independent.max(), _ERRORS_FOR_HALF_TRUST) * np.average(sizes, weights=independent)
-    own = overall + _trust(independent, _ERRORS_FOR_HALF_TRUST) * (sizes - overall)
-    widths = expected * _NORMAL_QUANTILE * np.exp(np.interp(np.arange(len(expected)), steps, own))
+    ratios = ratios[:, steps]
 
-    low, high = np.nanquantile(ratios[:, steps] / np.exp(sizes), [0.1, 0.9])
-    trust = _trust(independent.mean(), _ERRORS_FOR_HALF_TRUST_IN_A_SIDE)
-    return widths * (1 + trust * (max(-low, 0.1) - 1)), widths * (1 + trust * (max(high, 0.1) - 1))
+    # Forecasts from neighbouring origins share their errors, and more so the further they look.
+    independent_errors = np.minimum(tested - steps, 2 * (tested - steps) / (steps + 1))
+    # Each step's band should have been wider by these factors to hold 80% of its errors.
+    log_factors = np.log(np.maximum(np.nanquantile(np.abs(ratios), 0.8, axis=0), 1e-9))
+    shrunk = _shrink(log_factors, independent_errors)
+    factors = np.exp(np.interp(np.arange(len(deviations)), steps, shrunk))
+    widths = deviations * _NORMAL_QUANTILE * factors
+
+    low, high = np.nanquantile(ratios / np.exp(log_factors), [0.1, 0.9])
+    trust = _trust(independent_errors.mean(), _ERRORS_FOR_HALF_TRUST_IN_SKEW)
+    below = widths * (1 + trust * (max(-low, 0.1) - 1))
+    above = widths * (1 + trust * (max(high, 0.1) - 1))
+    return below, above
 
 
 def leaning_upward(forecast: Array, below: Array, above: Array) -> tuple[Array, Array]:
-    """Returns the widths for a quantity that cannot be negative, and so can rise further than it can fall.
+    """Returns the widths for a quantity that is never negative, so can rise further than fall.
 
     This is the first-order effect of errors that are symmetric in the logarithm.
     """
-    lean = np.minimum((below + above) / (4 * np.maximum(forecast, 1e-150)), _MOST_LEAN)
+    lean = np.minimum((below + above) / (4 * np.maximum(forecast, 1e-150)), _MAX_LEAN)
     return below * (1 - lean), above * (1 + lean)
+
+
+def _shrink(log_factors: Array, independent_errors: Array) -> Array:
+    """Shrinks each step's factor towards the mean of all steps, and that mean towards none."""
+    mean = np.average(log_factors, weights=independent_errors)
+    overall = _trust(independent_errors.max(), _ERRORS_FOR_HALF_TRUST_IN_WIDTH) * mean
+    trust = _trust(independent_errors, _ERRORS_FOR_HALF_TRUST_IN_WIDTH)
+    return overall + trust * (log_factors - overall)
 
 
 def _trust(count: Array, count_for_half: int) -> Array:

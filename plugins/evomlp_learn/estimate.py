@@ -1,149 +1,185 @@
-"""How a way of building models scores on rows that it never saw, and which columns it rests on."""
+"""Estimates how a way of building models scores on rows that it never saw.
+
+Three contestants are scored on the same rows: "model", "linear model" and "constant".
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
 
 import numpy as np
 
 from evomlp import Array, Fitness, Table, Targets
-from evomlp.splitting import folds
+from evomlp_learn.importance import permutation_importance
 from evomlp_learn.measures import as_judged, judges_decisions, score, title_of
-from evomlp_learn.model import Decision, TrainedModel
+from evomlp_learn.model import Decision
 from evomlp_learn.recipes import Recipe, linear_recipes
-from evomlp_learn.selection import FOLDS, LARGE_TABLE, build_model, holdout
+from evomlp_learn.selection import build_model
+from evomlp_learn.splits import Splits
 
-FEWEST_ROWS_FOR_A_HOLDOUT = 1000
-MOST_CELLS_FOR_NESTING = 100_000
-"""Past this many encoded cells, or LARGE_TABLE rows, one holdout gives the estimate."""
-_BLOCKS_IN_TIME, _SHARE_TESTED_IN_TIME = 4, 0.4
 _STRETCHES_IN_TIME = 12
-_MOST_ROWS_FOR_IMPORTANCE = 2000
-
-Splits = list[tuple[Array, Array]]
+"""Rows in time order are resampled in this many stretches, because neighbours share errors."""
+_BOOTSTRAP_SAMPLES = 200
 
 
 @dataclass(frozen=True)
 class Estimate:
+    """A score on rows that took no part in building the model.
+
+    Attributes:
+        score: The user's measure on the tested rows.
+        standard_error: The score's standard error, by resampling those rows, their groups, or
+            stretches of their time.
+    """
+
     score: float
-    """On the tested rows."""
-    spread: float
-    """Its standard error, by resampling those rows, their groups, or stretches of their time."""
+    standard_error: float
 
 
 @dataclass(frozen=True)
-class Tested:
-    """By contestant: outputs in the user's units, and decided classes as 0 and 1 where the measure judges those."""
+class SplitResult:
+    """What the models that were built on one outer split gave on its test rows.
+
+    Attributes:
+        judged: The outputs of "model" and "linear model", in the form that `as_judged` returns.
+        predicted: The model's prediction for each test row.
+        importance: The model's `permutation_importance`, of shape (columns, 2).
+    """
 
     judged: dict[str, Array]
     predicted: Array
     importance: Array
-    """By column, how much the measure and then the squared error worsen when it is shuffled."""
 
 
-def outer_splits(table: Table, inputs: int, rng: np.random.Generator) -> tuple[Splits, str]:
-    """Pairs of training and tested rows, and the method in words."""
-    is_large = len(table) > LARGE_TABLE or len(table) * inputs > MOST_CELLS_FOR_NESTING
-    if is_large and len(table) >= FEWEST_ROWS_FOR_A_HOLDOUT:
-        split = holdout(table, 0.2, rng)
-        return [split], f"a holdout of {'the last ' * table.in_time_order}{len(split[1]):,} rows"
-    if not table.in_time_order:
-        splits = folds(table, FOLDS, rng)
-        return splits, f"{len(splits)}-fold nested cross-validation"
-    ends = np.linspace((1 - _SHARE_TESTED_IN_TIME) * len(table), len(table), _BLOCKS_IN_TIME + 1).round().astype(int)
-    splits = [(np.arange(first), np.arange(first, end)) for first, end in pairwise(ends)]
-    return splits, f"the last {len(table) - ends[0]:,} rows, in {len(splits)} blocks, each from the rows before it"
-
-
-def try_on(
-    known: Table, unseen: Table, recipes: Sequence[Recipe], measure: Fitness, seeds: list[int], threads: int
-) -> Tested:
-    model = build_model(known, recipes, measure, seeds, threads=threads)
-    targets = model.encoding.target.encode(unseen.target.values)
-    linear = build_model(known, linear_recipes(targets), measure, seeds, threads=threads)
-    outputs = model.outputs(unseen.columns)
+def evaluate_split(
+    train: Table,
+    test: Table,
+    recipes: Sequence[Recipe],
+    measure: Fitness,
+    seeds: list[int],
+    threads: int,
+) -> SplitResult:
+    """Builds a model and a linear model on `train`, and applies both to `test`."""
+    model = build_model(train, recipes, measure, seeds, threads=threads)
+    targets = model.encoding.target.encode(test.target.values)
+    linear = build_model(train, linear_recipes(targets), measure, seeds, threads=threads)
+    outputs = model.outputs(test.columns)
+    linear_outputs = linear.outputs(test.columns)
     judged = {
         "model": as_judged(measure, outputs, targets, model.decision),
-        "linear model": as_judged(measure, linear.outputs(unseen.columns), targets, linear.decision),
+        "linear model": as_judged(measure, linear_outputs, targets, linear.decision),
     }
-    return Tested(judged, model.predictions(outputs), _importance(model, unseen, measure, seeds))
+    importance = permutation_importance(model, test, measure, seeds)
+    return SplitResult(judged, model.predictions(outputs), importance)
 
 
 def estimates_of(
-    tests: Sequence[Tested], splits: Splits, table: Table, targets: Targets, measure: Fitness
+    results: Sequence[SplitResult], splits: Splits, table: Table, targets: Targets, measure: Fitness
 ) -> tuple[dict[str, Estimate], float]:
-    """Returns each contestant's estimate, and the standard error of the model's lead over the constant."""
-    rows = np.concatenate([tested for _, tested in splits])
-    judged = {name: np.concatenate([each.judged[name] for each in tests]) for name in tests[0].judged}
-    # Outside a sequence, one constant serves all folds: a fold's own would lean against the rows that it left out.
-    constants = [
-        np.tile(_best_constant(measure, targets.take(known) if table.in_time_order else targets), (len(tested), 1))
-        for known, tested in splits
-    ]
-    judged["constant"] = targets.restore(np.concatenate(constants))
-    units = rows if table.groups is None else table.groups[rows]
-    if table.in_time_order:
-        units = np.arange(len(rows)) * _STRETCHES_IN_TIME // len(rows)
-    fold_of_row = np.repeat(np.arange(len(splits)), [len(tested) for _, tested in splits])
-    truth = targets.restored.take(rows)
+    """Pools the results of the outer splits into one estimate for each contestant.
+
+    Args:
+        results: What `evaluate_split` returned for each split.
+        splits: The outer splits.
+        table: The whole table.
+        targets: Its encoded target.
+        measure: The user's measure.
+
+    Returns:
+        The estimates by contestant, and the standard error of the model's lead over the constant.
+    """
+    rows = np.concatenate([test_rows for _, test_rows in splits])
+    split_of_row = np.repeat(np.arange(len(splits)), [len(test_rows) for _, test_rows in splits])
+    actual = targets.restored.take(rows)
+    judged = {
+        name: np.concatenate([result.judged[name] for result in results])
+        for name in results[0].judged
+    }
+    judged["constant"] = _constant_outputs(splits, table, targets, measure)
+
     if table.in_time_order and title_of(measure) == "r2":
-        # Each block's model has seen the level of the block before. Pooled, R² would count that as skill.
-        levels = (np.bincount(fold_of_row, truth.values[:, 0]) / np.bincount(fold_of_row))[fold_of_row, None]
-        truth = replace(truth, values=truth.values - levels)
+        # Each block's model has seen the level of the block before. Pooled over the blocks, R²
+        # would count that as skill.
+        block_means = np.bincount(split_of_row, actual.values[:, 0]) / np.bincount(split_of_row)
+        levels = block_means[split_of_row, None]
+        actual = replace(actual, values=actual.values - levels)
         judged = {name: outputs - levels for name, outputs in judged.items()}
-    scores = {name: _scores(measure, outputs, truth, units, fold_of_row) for name, outputs in judged.items()}
-    estimates = {name: Estimate(float(own[0]), _standard_error(own)) for name, own in scores.items()}
-    return estimates, _standard_error(scores["model"] - scores["constant"])
+
+    units = _resampling_units(table, rows)
+    estimates = {}
+    resampled = {}
+    for name, outputs in judged.items():
+        pooled = _pooled_score(measure, outputs, actual, split_of_row, np.arange(len(rows)))
+        resampled[name] = _bootstrap_scores(measure, outputs, actual, split_of_row, units)
+        estimates[name] = Estimate(pooled, _standard_error(resampled[name]))
+    return estimates, _standard_error(resampled["model"] - resampled["constant"])
 
 
-def _standard_error(scores: Array) -> float:
-    replicas = scores[1:][np.isfinite(scores[1:])]
-    return float(replicas.std()) if len(replicas) else np.nan
+def _constant_outputs(splits: Splits, table: Table, targets: Targets, measure: Fitness) -> Array:
+    """Returns the best constant answer for every tested row, in the user's units."""
+    outputs = []
+    for train_rows, test_rows in splits:
+        # Outside a sequence, one constant serves all folds. One fitted to a fold would lean
+        # against the rows that the fold left out.
+        known = targets.take(train_rows) if table.in_time_order else targets
+        outputs.append(np.tile(_best_constant(measure, known), (len(test_rows), 1)))
+    return targets.restore(np.concatenate(outputs))
 
 
 def _best_constant(measure: Fitness, targets: Targets) -> Array:
-    """Of the mean and the median, or of the classes, whichever suits the measure."""
-    options = [targets.values.mean(axis=0), np.median(targets.values, axis=0)]
+    """Returns the row of outputs that scores best: one of the classes, the mean or the median."""
     if judges_decisions(measure, targets):
-        options = list(np.eye(len(targets.classes))[:, -targets.values.shape[1] :])
-    scores = [score(measure, np.tile(option, (len(targets), 1)), targets, Decision()) for option in options]
-    return options[int(np.nan_to_num(measure.loss(np.array(scores)), nan=np.inf).argmin())]
+        candidates = list(targets.one_hot(np.arange(len(targets.classes))).astype(float))
+    else:
+        candidates = [targets.values.mean(axis=0), np.median(targets.values, axis=0)]
+    scores = [
+        score(measure, np.tile(candidate, (len(targets), 1)), targets, Decision())
+        for candidate in candidates
+    ]
+    losses = np.nan_to_num(measure.loss(np.array(scores)), nan=np.inf)
+    return candidates[int(losses.argmin())]
 
 
-def _scores(measure: Fitness, judged: Array, truth: Targets, units: Array, fold_of_row: Array) -> Array:
-    """The score on the tested rows, and then on each of 200 resamples, which are the same in every call."""
-    # Different folds' models rank on different scales, so a measure such as AUC is taken fold by fold.
-    by_fold = bool(truth.classes) and measure.kind is None and not judges_decisions(measure, truth)
-
-    def scored(rows: Array) -> float:
-        parts = [rows[fold_of_row[rows] == fold] for fold in np.unique(fold_of_row[rows])] if by_fold else [rows]
-        scores = np.array([measure.score(judged[None, part], truth.take(part))[0] for part in parts])
-        return float(scores[np.isfinite(scores)].mean()) if np.isfinite(scores).any() else np.nan
-
-    rng, unit_of_row = np.random.default_rng(0), np.unique(units, return_inverse=True)[1]
-    count, rows = unit_of_row.max() + 1, np.arange(len(truth))
-    copies = (np.bincount(rng.integers(count, size=count), minlength=count)[unit_of_row] for _ in range(200))
-    return np.array([scored(rows), *(scored(np.repeat(rows, times)) for times in copies)])
+def _resampling_units(table: Table, rows: Array) -> Array:
+    """Returns a label for each tested row. Rows with the same label are resampled together."""
+    if table.in_time_order:
+        return np.arange(len(rows)) * _STRETCHES_IN_TIME // len(rows)
+    if table.groups is not None:
+        return table.groups[rows]
+    return rows
 
 
-def _importance(model: TrainedModel, table: Table, measure: Fitness, seeds: list[int]) -> Array:
-    rng = np.random.default_rng(seeds)
-    samples = model.encoding.samples(table.take(rng.permutation(len(table))[:_MOST_ROWS_FOR_IMPORTANCE]))
-    repeats = max(1, min(5, 30_000 // (len(samples) * len(table.columns))))
-    inputs, targets = (
-        np.tile(samples.inputs, (repeats, 1)),
-        samples.targets.take(np.tile(np.arange(len(samples)), repeats)),
-    )
+def _bootstrap_scores(
+    measure: Fitness, judged: Array, actual: Targets, split_of_row: Array, units: Array
+) -> Array:
+    """Returns the score on each bootstrap sample of the units.
 
-    def losses() -> list[float]:
-        outputs = model.average(inputs)
-        own = measure.loss(np.array(score(measure, outputs, targets, model.decision)))
-        return [float(own), float(np.square(outputs - targets.values).mean())]
+    Every call draws the same samples, so the scores of two contestants can be subtracted.
+    """
+    rng = np.random.default_rng(0)
+    _, unit_of_row = np.unique(units, return_inverse=True)
+    unit_count = unit_of_row.max() + 1
+    scores = []
+    for _ in range(_BOOTSTRAP_SAMPLES):
+        times_drawn = np.bincount(rng.integers(unit_count, size=unit_count), minlength=unit_count)
+        rows = np.repeat(np.arange(len(actual)), times_drawn[unit_of_row])
+        scores.append(_pooled_score(measure, judged, actual, split_of_row, rows))
+    return np.array(scores)
 
-    found = [losses()]
-    for span in model.encoding.spans():
-        kept = inputs[:, span].copy()
-        inputs[:, span] = rng.permutation(kept)
-        found.append(losses())
-        inputs[:, span] = kept
-    return np.array(found[1:]) - found[0]
+
+def _pooled_score(
+    measure: Fitness, judged: Array, actual: Targets, split_of_row: Array, rows: Array
+) -> float:
+    """Returns the score on the given rows, or NaN if it cannot be computed."""
+    parts = [rows]
+    if actual.classes and measure.kind is None and not judges_decisions(measure, actual):
+        # The splits' models rank on different scales, so a measure such as AUC is averaged.
+        splits = split_of_row[rows]
+        parts = [rows[splits == split] for split in np.unique(splits)]
+    scores = np.array([measure.score(judged[None, part], actual.take(part))[0] for part in parts])
+    finite = scores[np.isfinite(scores)]
+    return float(finite.mean()) if len(finite) else np.nan
+
+
+def _standard_error(bootstrap_scores: Array) -> float:
+    finite = bootstrap_scores[np.isfinite(bootstrap_scores)]
+    return float(finite.std()) if len(finite) else np.nan

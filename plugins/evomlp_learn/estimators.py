@@ -1,4 +1,7 @@
-"""scikit-learn estimators. `fit` is `evomlp train` without the outer estimate, which cross_val_score gives."""
+"""The scikit-learn estimators.
+
+Their `fit` is `evomlp train` without the outer estimate, which `cross_val_score` gives.
+"""
 
 from dataclasses import replace
 from pathlib import Path
@@ -9,29 +12,27 @@ from pydantic import ValidationError
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_array, check_consistent_length, check_is_fitted, column_or_1d, validate_data
+from sklearn.utils.validation import (
+    check_array,
+    check_consistent_length,
+    check_is_fitted,
+    column_or_1d,
+    validate_data,
+)
 from threadpoolctl import threadpool_limits
 
-from evomlp import Array, Column, InputError, Table
+from evomlp import Array, Column, Fitness, InputError, Table
 from evomlp.errors import explain
 from evomlp_learn.frames import read_frame, read_new_frame
 from evomlp_learn.model_file import save_model
-from evomlp_learn.recipes import Choices
+from evomlp_learn.recipes import Choices, Recipe
 from evomlp_learn.selection import build_model
-from evomlp_learn.training import prepare
+from evomlp_learn.training import resolve_choices
 from evomlp_tables import TableSchema
 
 
 class _EvoMLP(BaseEstimator):  # type: ignore[misc]
-    """Parameters
-    ----------
-    optimizer : "auto", or any optimizer: a name, "name[option=value]", a dict, a class or an instance.
-    metric : a measure's name, or a function (actual, predicted). By default accuracy, or R².
-    hidden : layer sizes. By default validation chooses, as it does the activation.
-    activation : "sigmoid", "tanh" or "relu".
-    evaluations : the budget of each network.
-    random_state : int, RandomState or None.
-    """
+    """What the classifier and the regressor share, which is all but the handling of the target."""
 
     def __init__(
         self,
@@ -43,8 +44,12 @@ class _EvoMLP(BaseEstimator):  # type: ignore[misc]
         evaluations: int | None = None,
         random_state: Any = 0,
     ) -> None:
-        self.optimizer, self.metric, self.hidden, self.activation = optimizer, metric, hidden, activation
-        self.evaluations, self.random_state = evaluations, random_state
+        self.optimizer = optimizer
+        self.metric = metric
+        self.hidden = hidden
+        self.activation = activation
+        self.evaluations = evaluations
+        self.random_state = random_state
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -52,30 +57,61 @@ class _EvoMLP(BaseEstimator):  # type: ignore[misc]
         return tags
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
-        """`groups` keeps each subject's rows on one side of the inner validation."""
+        """Chooses and trains the networks by validation inside the given rows.
+
+        Args:
+            X: An array of shape (rows, columns) with NaN for empty cells, or a DataFrame, which
+                may also hold text and dates.
+            y: The target, of shape (rows,).
+            groups: A label for each row, such as its subject. Rows with the same label stay on one
+                side of every split.
+
+        Returns:
+            The estimator itself.
+        """
         if y is None:
-            raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None")
+            raise ValueError(
+                f"{type(self).__name__} requires y to be passed, but the target y is None"
+            )
         columns, reading = self._columns_to_fit(X)
-        y = check_array(column_or_1d(y, warn=True), ensure_2d=False, dtype=None, input_name="y", ensure_min_samples=2)
+        y = check_array(
+            column_or_1d(y, warn=True),
+            ensure_2d=False,
+            dtype=None,
+            input_name="y",
+            ensure_min_samples=2,
+        )
         check_consistent_length(columns[0].values, y, groups)
-        table = Table(columns, self._target(y), None if groups is None else np.unique(groups, return_inverse=True)[1])
-        options = self.get_params(deep=False)
-        seed = int(check_random_state(options.pop("random_state")).randint(2**31 - 1))
-        try:
-            measure, recipes, _ = prepare(table, Choices(**options, seed=seed))
-        except ValidationError as error:
-            raise explain(error, type(self).__name__) from None
+        target = self._target_column(y)
+        if groups is not None:
+            _, groups = np.unique(groups, return_inverse=True)
+        table = Table(columns, target, groups)
+
+        seed = int(check_random_state(self.random_state).randint(2**31 - 1))
+        measure, recipes = self._prepare(table, seed)
         with threadpool_limits(limits=1):
-            self.model_ = replace(build_model(table, recipes, measure, [seed]), reading=reading)
+            model = build_model(table, recipes, measure, [seed])
+        self.model_ = replace(model, reading=reading)
         return self
 
     def save(self, path: str | Path) -> None:
-        """As a model file, for `evomlp predict` and `evomlp export`."""
+        """Writes the fitted model as a model file, for `evomlp predict` and `evomlp export`."""
         check_is_fitted(self)
         save_model(self.model_, path)
 
-    def _target(self, y: Array) -> Column:
-        return Column.of_numbers("y", check_array(y, ensure_2d=False, input_name="y", dtype=np.float64))
+    def _prepare(self, table: Table, seed: int) -> tuple[Fitness, list[Recipe]]:
+        """Returns the measure and the recipes that the estimator's parameters ask for."""
+        parameters = self.get_params(deep=False)
+        del parameters["random_state"]
+        try:
+            measure, recipes, _ = resolve_choices(table, Choices(**parameters, seed=seed))
+        except ValidationError as error:
+            raise explain(error, type(self).__name__) from None
+        return measure, recipes
+
+    def _target_column(self, y: Array) -> Column:
+        values = check_array(y, ensure_2d=False, input_name="y", dtype=np.float64)
+        return Column.of_numbers("y", values)
 
     def _outputs(self, X: Any) -> Array:
         check_is_fitted(self, "model_")
@@ -86,25 +122,34 @@ class _EvoMLP(BaseEstimator):  # type: ignore[misc]
             validate_data(self, X, skip_check_array=True)
             columns, reading = read_frame(X)
         else:
-            columns, reading = self._numbers(X, reset=True), TableSchema()
-        if hasattr(self, "feature_names_in_"):
-            return columns, reading
-        return columns, reading.model_copy(update={"positions": tuple(column.name for column in columns)})
+            columns = self._columns_of_array(X, reset=True)
+            reading = TableSchema()
+        if not hasattr(self, "feature_names_in_"):
+            # The saved model then reads files as one that was trained without a header does.
+            positions = tuple(column.name for column in columns)
+            reading = reading.model_copy(update={"positions": positions})
+        return columns, reading
 
     def _columns_to_predict(self, X: Any) -> list[Column]:
-        """As in scikit-learn, the columns stand in the order of training."""
+        """Takes the columns by position, as scikit-learn does, and names them as in training."""
         trained = [(code.name, code.kind) for code in self.model_.encoding.columns]
         if _is_frame(X):
             validate_data(self, X, reset=False, skip_check_array=True)
             columns = read_new_frame(X, trained, self.model_.reading)
         elif any(kind != "number" for _, kind in trained):
-            raise InputError("this model was fitted on a DataFrame with text or dates, and needs one to predict")
+            raise InputError(
+                "this model was fitted on a DataFrame with text or dates, and needs one to predict"
+            )
         else:
-            columns = self._numbers(X, reset=False)
-        return [replace(column, name=name) for column, (name, _) in zip(columns, trained, strict=True)]
+            columns = self._columns_of_array(X, reset=False)
+        return [
+            replace(column, name=name) for column, (name, _) in zip(columns, trained, strict=True)
+        ]
 
-    def _numbers(self, X: Any, *, reset: bool) -> list[Column]:
-        matrix = validate_data(self, X, reset=reset, dtype=np.float64, ensure_all_finite="allow-nan")
+    def _columns_of_array(self, X: Any, *, reset: bool) -> list[Column]:
+        matrix = validate_data(
+            self, X, reset=reset, dtype=np.float64, ensure_all_finite="allow-nan"
+        )
         return [Column(f"x{index + 1}", values) for index, values in enumerate(matrix.T)]
 
 
@@ -113,20 +158,45 @@ def _is_frame(X: Any) -> bool:
 
 
 class EvoMLPClassifier(ClassifierMixin, _EvoMLP):  # type: ignore[misc]
-    __doc__ = f"""Validated networks for classes. As in scikit-learn's scorers, `classes_[1]` is the positive one.
+    """A classifier that averages the networks that did best in validation.
 
-    {_EvoMLP.__doc__}"""
+    Args:
+        optimizer: "auto" to try several, or any one optimizer: a name, "name[option=value]", a
+            dict, a class or an instance.
+        metric: A measure's name, or a function of (actual, predicted). The default is accuracy.
+        hidden: The sizes of the hidden layers. By default validation chooses.
+        activation: "sigmoid", "tanh" or "relu". By default validation chooses.
+        evaluations: The budget of each network.
+        random_state: An int, a RandomState or None.
+
+    Attributes:
+        classes_: The sorted labels. As in scikit-learn's scorers, `classes_[1]` is the positive
+            one.
+        model_: The fitted `TrainedModel`.
+
+    Example:
+        >>> import numpy as np
+        >>> X = np.random.default_rng(0).normal(size=(60, 2))
+        >>> y = np.where(X[:, 0] > X[:, 1], "first", "second")
+        >>> classifier = EvoMLPClassifier("lbfgs", evaluations=50).fit(X, y)
+        >>> classifier.predict([[1, -1], [-1, 1]]).tolist()
+        ['first', 'second']
+    """
 
     def predict(self, X: Any) -> Array:
-        """By the decision rule tuned for `metric`, which for accuracy is the likeliest class."""
+        """Returns each row's label, by the decision rule that was tuned for `metric`.
+
+        For accuracy, that is the likeliest class.
+        """
         outputs = self._outputs(X)
         return self.classes_[self.model_.predictions(outputs)]
 
     def predict_proba(self, X: Any) -> Array:
+        """Returns probabilities of shape (rows, classes), in the order of `classes_`."""
         outputs = self._outputs(X)
         return self.model_.probabilities(outputs)
 
-    def _target(self, y: Array) -> Column:
+    def _target_column(self, y: Array) -> Column:
         check_classification_targets(y)
         self.classes_ = np.unique(y)
         if len(self.classes_) < 2:
@@ -135,10 +205,30 @@ class EvoMLPClassifier(ClassifierMixin, _EvoMLP):  # type: ignore[misc]
 
 
 class EvoMLPRegressor(RegressorMixin, _EvoMLP):  # type: ignore[misc]
-    __doc__ = f"""Validated networks for one numeric target.
+    """A regressor for one target that averages the networks that did best in validation.
 
-    {_EvoMLP.__doc__}"""
+    Args:
+        optimizer: "auto" to try several, or any one optimizer: a name, "name[option=value]", a
+            dict, a class or an instance.
+        metric: A measure's name, or a function of (actual, predicted). The default is R².
+        hidden: The sizes of the hidden layers. By default validation chooses.
+        activation: "sigmoid", "tanh" or "relu". By default validation chooses.
+        evaluations: The budget of each network.
+        random_state: An int, a RandomState or None.
+
+    Attributes:
+        model_: The fitted `TrainedModel`.
+
+    Example:
+        >>> import numpy as np
+        >>> X = np.random.default_rng(0).normal(size=(100, 2))
+        >>> y = 3 * X[:, 0] - X[:, 1]
+        >>> regressor = EvoMLPRegressor("lbfgs", evaluations=100).fit(X, y)
+        >>> regressor.score(X, y) > 0.95
+        True
+    """
 
     def predict(self, X: Any) -> Array:
+        """Returns each row's prediction in the target's units, of shape (rows,)."""
         outputs = self._outputs(X)
         return self.model_.predictions(outputs)

@@ -1,7 +1,8 @@
-"""A model as an ONNX graph, encoding included.
+"""Exports a model as an ONNX graph, its encoding included.
 
-There is one input of shape [rows] for each column, under its name: doubles with NaN for empty (a date as days from
-1970), or strings. The outputs are "prediction" and, for classes, "probabilities".
+There is one input of shape [rows] for each column, under the column's name. It holds strings, or
+doubles with NaN for empty; a date is given as days from 1970. The outputs are "prediction" and,
+for classes, "probabilities".
 """
 
 import json
@@ -12,31 +13,52 @@ from typing import Any
 import numpy as np
 
 from evomlp import InputError
-from evomlp.encoding import CategoryCode, NumberCode
-from evomlp_learn.model import LEAST_SHARE, Member, TrainedModel
+from evomlp_learn.model import MIN_PROBABILITY, TrainedModel
+from evomlp_learn.perceptrons import Perceptron, perceptrons_of
 from evomlp_tables import ColumnSchema
 from evomlp_tables.gaps import LEAST_IN_NINES, NINES
 from evomlp_tables.labels import Spellings
+from evomlp_training.encoding import CategoryCode, NumberCode
 
 _SPACE = r"[\s\p{Z}]"
-_OUTPUTS = ("prediction", "probabilities")
+_OUTPUT_NAMES = ("prediction", "probabilities")
 
 
 class _Graph:
-    """Calling it adds a node. An operand is a tensor's name, or a constant."""
+    """An ONNX graph under construction. Tensors are referred to by their names."""
 
-    def __init__(self, onnx: Any, taken: list[str]) -> None:
-        self.onnx, self.nodes, self.constants = onnx, list[Any](), list[Any]()
-        self._prefix = "_" * (1 + max(len(name) - len(name.lstrip("_")) for name in taken))
+    def __init__(self, onnx: Any, input_names: list[str]) -> None:
+        self.onnx = onnx
+        self.inputs: list[Any] = []
+        self.outputs: list[Any] = []
+        self.nodes: list[Any] = []
+        self.constants: list[Any] = []
+        # Inner names begin with more underscores than any input's, so they cannot collide.
+        underscores = max(len(name) - len(name.lstrip("_")) for name in input_names)
+        self._prefix = "_" * (underscores + 1)
 
     def __call__(self, operation: str, *operands: Any, name: str = "", **attributes: Any) -> str:
-        names = [operand if isinstance(operand, str) else self._constant(operand) for operand in operands]
+        """Adds a node and returns its result. An operand is a tensor's name, or a constant."""
+        operand_names = [
+            operand if isinstance(operand, str) else self._constant(operand) for operand in operands
+        ]
         name = name or f"{self._prefix}{operation}{len(self.nodes)}"
-        self.nodes.append(self.onnx.helper.make_node(operation, names, [name], **attributes))
+        node = self.onnx.helper.make_node(operation, operand_names, [name], **attributes)
+        self.nodes.append(node)
         return name
 
-    def cast(self, tensor: str, to: str) -> str:
-        return self("Cast", tensor, to=getattr(self.onnx.TensorProto, to))
+    def cast(self, tensor: str, element_type: str) -> str:
+        return self("Cast", tensor, to=getattr(self.onnx.TensorProto, element_type))
+
+    def declare_input(self, name: str, element_type: str) -> None:
+        self.inputs.append(self._value_info(name, element_type, ["rows"]))
+
+    def declare_output(self, name: str, element_type: str, shape: list[str | int]) -> None:
+        self.outputs.append(self._value_info(name, element_type, shape))
+
+    def _value_info(self, name: str, element_type: str, shape: list[str | int]) -> Any:
+        type_code = getattr(self.onnx.TensorProto, element_type)
+        return self.onnx.helper.make_tensor_value_info(name, type_code, shape)
 
     def _constant(self, value: Any) -> str:
         name = f"{self._prefix}constant{len(self.constants)}"
@@ -45,108 +67,174 @@ class _Graph:
 
 
 def onnx_bytes(model: TrainedModel) -> bytes:
+    """Returns the content of an .onnx file that predicts as the model does.
+
+    Raises:
+        InputError: If the onnx package is not installed.
+    """
     try:
         import onnx
     except ImportError as error:
-        raise InputError('ONNX export needs the onnx package: pip install ".[onnx]" in the evomlp folder') from error
-    helper, types, target = onnx.helper, onnx.TensorProto, model.encoding.target
-    names = [code.name + " (input)" * (code.name in _OUTPUTS) for code in model.encoding.columns]
-    graph, inputs, encoded = _Graph(onnx, names), [], []
-    for name, code in zip(names, model.encoding.columns, strict=True):
-        inputs.append(
-            helper.make_tensor_value_info(name, types.STRING if code.kind == "category" else types.DOUBLE, ["rows"])
-        )
-        column = graph("Unsqueeze", name, [1])
-        if isinstance(code, CategoryCode):
-            encoded.append(_category(graph, column, code, model.spellings[code.name]))
-        else:
-            encoded += _number(graph, column, code, model.reading.of(code.name))
-    features = graph.cast(graph("Concat", *encoded, axis=1), "FLOAT")
-    total = graph.cast(graph("Sum", *(_network(graph, features, member) for member in model.members)), "DOUBLE")
+        raise InputError(
+            'ONNX export needs the onnx package: pip install ".[onnx]" in the evomlp folder'
+        ) from error
 
-    outputs = [helper.make_tensor_value_info("prediction", types.STRING if target.classes else types.DOUBLE, ["rows"])]
-    if target.classes:
-        _decide(graph, total, model)
-        outputs.append(helper.make_tensor_value_info("probabilities", types.DOUBLE, ["rows", len(target.classes)]))
+    input_names = [_input_name(code.name) for code in model.encoding.columns]
+    graph = _Graph(onnx, input_names)
+    inputs = _encode_columns(graph, input_names, model)
+    weighted_outputs = [_run_member(graph, inputs, member) for member in perceptrons_of(model)]
+    outputs = graph.cast(graph("Sum", *weighted_outputs), "DOUBLE")
+    if model.classes:
+        _predict_class(graph, outputs, model)
     else:
-        value, least = graph("Add", graph("Mul", total, target.scale), target.offset), model.decision.least
-        graph("Squeeze", value if least is None else graph("Max", value, least), [1], name="prediction")
+        _predict_number(graph, outputs, model)
+    return _serialise(graph, model)
+
+
+def _input_name(column_name: str) -> str:
+    if column_name in _OUTPUT_NAMES:
+        return f"{column_name} (input)"
+    return column_name
+
+
+def _serialise(graph: _Graph, model: TrainedModel) -> bytes:
+    helper = graph.onnx.helper
+    matches_text = bool(model.spellings)  # RegexFullMatch needs the later versions.
     exported = helper.make_model(
-        helper.make_graph(graph.nodes, "evomlp", inputs, outputs, graph.constants),
+        helper.make_graph(graph.nodes, "evomlp", graph.inputs, graph.outputs, graph.constants),
         producer_name="evomlp",
-        ir_version=9 if model.spellings else 8,
-        opset_imports=[helper.make_opsetid("", 20 if model.spellings else 17)],  # Matching text takes the later one.
+        ir_version=9 if matches_text else 8,
+        opset_imports=[helper.make_opsetid("", 20 if matches_text else 17)],
     )
-    helper.set_model_props(exported, {"classes": json.dumps(target.classes)})
-    onnx.checker.check_model(exported)
+    helper.set_model_props(exported, {"classes": json.dumps(model.classes)})
+    graph.onnx.checker.check_model(exported)
     return exported.SerializeToString()
 
 
-def _number(graph: _Graph, column: str, code: NumberCode, schema: ColumnSchema) -> list[str]:
+def _encode_columns(graph: _Graph, input_names: list[str], model: TrainedModel) -> str:
+    """Declares the graph's inputs, and returns the networks' inputs (rows, inputs)."""
+    encoded = []
+    for name, code in zip(input_names, model.encoding.columns, strict=True):
+        column = graph("Unsqueeze", name, [1])
+        if isinstance(code, CategoryCode):
+            graph.declare_input(name, "STRING")
+            encoded.append(_encode_category(graph, column, code, model.spellings[code.name]))
+        else:
+            graph.declare_input(name, "DOUBLE")
+            encoded += _encode_number(graph, column, code, model.reading.of(code.name))
+    return graph.cast(graph("Concat", *encoded, axis=1), "FLOAT")
+
+
+def _encode_number(graph: _Graph, column: str, code: NumberCode, schema: ColumnSchema) -> list[str]:
+    """Returns the scaled value, and the flag for an empty cell if the code has one."""
+    is_empty = _is_empty(graph, column, schema)
+    x = graph("Where", is_empty, code.fill, column)
+    if code.squash:
+        centre, width = code.squash
+        x = _asinh(graph, graph("Div", graph("Sub", x, centre), width))
+    x = graph("Clip", graph("Add", graph("Mul", x, code.scale), code.offset), *code.clip)
+    if code.flags_empty:
+        return [x, graph.cast(is_empty, "DOUBLE")]
+    return [x]
+
+
+def _asinh(graph: _Graph, x: str) -> str:
+    """Spells out asinh, which runtimes have only for float32."""
+    root = graph("Sqrt", graph("Add", graph("Mul", x, x), 1.0))
+    return graph("Mul", graph("Sign", x), graph("Log", graph("Add", graph("Abs", x), root)))
+
+
+def _is_empty(graph: _Graph, column: str, schema: ColumnSchema) -> str:
+    """Marks NaN, the column's gap codes, and numbers like -9999 far outside its range."""
     is_empty = graph("Not", graph("Equal", column, column))
     for gap_code in schema.gap_codes:
         is_empty = graph("Or", is_empty, graph("Equal", column, float(gap_code)))
     if schema.plausible:
         low, high = schema.plausible
         is_outside = graph("Or", graph("Less", column, low), graph("Greater", column, high))
-        is_empty = graph("Or", is_empty, graph("And", is_outside, _is_written_in_nines(graph, column)))
-    x = graph("Where", is_empty, code.fill, column)
-    if code.squash:  # asinh, which runtimes have only for float32.
-        x = graph("Div", graph("Sub", x, code.squash[0]), code.squash[1])
-        root = graph("Sqrt", graph("Add", graph("Mul", x, x), 1.0))
-        x = graph("Mul", graph("Sign", x), graph("Log", graph("Add", graph("Abs", x), root)))
-    x = graph("Clip", graph("Add", graph("Mul", x, code.scale), code.offset), *code.clip)
-    return [x, graph.cast(is_empty, "DOUBLE")] if code.flags_empty else [x]
+        is_gap_code = graph("And", is_outside, _is_written_in_nines(graph, column))
+        is_empty = graph("Or", is_empty, is_gap_code)
+    return is_empty
 
 
 def _is_written_in_nines(graph: _Graph, column: str) -> str:
     size = graph("Abs", column)
     logarithm = graph("Div", graph("Log", size), math.log(10))
     fraction = graph("Sub", logarithm, graph("Floor", logarithm))
-    ranges = [graph("And", graph("Greater", fraction, low), graph("Less", fraction, high)) for low, high in NINES]
-    return graph("And", graph("GreaterOrEqual", size, LEAST_IN_NINES), graph("Or", *ranges))
+    is_in_range = [
+        graph("And", graph("Greater", fraction, low), graph("Less", fraction, high))
+        for low, high in NINES
+    ]
+    return graph("And", graph("GreaterOrEqual", size, LEAST_IN_NINES), graph("Or", *is_in_range))
 
 
-def _category(graph: _Graph, column: str, code: CategoryCode, spellings: Spellings) -> str:
-    matches = [graph("RegexFullMatch", column, pattern=_pattern(level, spellings)) for level in code.levels]
+def _encode_category(graph: _Graph, column: str, code: CategoryCode, spellings: Spellings) -> str:
+    matches = [
+        graph("RegexFullMatch", column, pattern=_level_pattern(level, spellings))
+        for level in code.levels
+    ]
     return graph("Where", graph("Concat", *matches, axis=1), code.on, code.off)
 
 
-def _pattern(level: str, spellings: Spellings) -> str:
-    """An RE2 expression for the texts that stand for the level. It undoes what `fold` does."""
-
-    def literal(text: str) -> str:
-        return "".join(letter if letter.isalnum() else f"\\x{{{ord(letter):x}}}" for letter in text)
-
-    choices = [literal(text) for text, own in spellings.exact.items() if own == level]
-    for form, own in spellings.forms().items():
-        if own == level:
-            ending = "(?:[.,]0{0,2})?" if re.fullmatch(r"-?\d+", form) else r"\.?" if form else ""
-            choices.append(f"(?i:{f'{_SPACE}+'.join(map(literal, form.split(' ')))}{ending})")
-    return f"{_SPACE}*(?:{'|'.join(choices)}){_SPACE}*"
+def _level_pattern(level: str, spellings: Spellings) -> str:
+    """Returns an RE2 expression for all texts that stand for the level."""
+    exact = [_escape(text) for text, meaning in spellings.exact.items() if meaning == level]
+    loose = [_form_pattern(form) for form, meaning in spellings.forms().items() if meaning == level]
+    return f"{_SPACE}*(?:{'|'.join(exact + loose)}){_SPACE}*"
 
 
-def _network(graph: _Graph, x: str, member: Member) -> str:
+def _form_pattern(form: str) -> str:
+    """Returns an RE2 expression for the texts that `label_key` turns into the form."""
+    if re.fullmatch(r"-?\d+", form):
+        ending = "(?:[.,]0{0,2})?"
+    elif form:
+        ending = r"\.?"
+    else:
+        ending = ""
+    words = f"{_SPACE}+".join(_escape(word) for word in form.split(" "))
+    return f"(?i:{words}{ending})"
+
+
+def _escape(text: str) -> str:
+    return "".join(letter if letter.isalnum() else f"\\x{{{ord(letter):x}}}" for letter in text)
+
+
+def _run_member(graph: _Graph, inputs: str, member: Perceptron) -> str:
+    """Returns one network's outputs, multiplied by its share."""
     network = member.network
     layers = network.layers(member.weights.astype(np.float32))
+    x = inputs
     for depth, (weights, biases) in enumerate(layers, start=1):
         x = graph("Gemm", x, weights, biases[:, 0], transB=1)
-        function = network.output if depth == len(layers) else network.activation
-        if function == "sigmoid":
+        activation = network.output if depth == len(layers) else network.activation
+        if activation == "sigmoid":
             x = graph("Mul", x, np.float32(network.slant))
-        x = graph("Identity" if function == "linear" else function.title(), x)
+        x = graph("Identity" if activation == "linear" else activation.title(), x)
     return graph("Mul", x, np.float32(member.share))
 
 
-def _decide(graph: _Graph, total: str, model: TrainedModel) -> None:
-    target, decision = model.encoding.target, model.decision
-    shares = graph("Clip", graph("Div", graph("Sub", total, target.off), target.on - target.off), LEAST_SHARE, 1.0)
+def _predict_number(graph: _Graph, outputs: str, model: TrainedModel) -> None:
+    target = model.encoding.target
+    value = graph("Add", graph("Mul", outputs, target.scale), target.offset)
+    if model.decision.least is not None:
+        value = graph("Max", value, model.decision.least)
+    graph("Squeeze", value, [1], name="prediction")
+    graph.declare_output("prediction", "DOUBLE", ["rows"])
+
+
+def _predict_class(graph: _Graph, outputs: str, model: TrainedModel) -> None:
+    target = model.encoding.target
+    decision = model.decision
+    scaled = graph("Div", graph("Sub", outputs, target.off), target.on - target.off)
+    scaled = graph("Clip", scaled, MIN_PROBABILITY, 1.0)
     if target.width == 1:
-        graph("Concat", graph("Sub", 1.0, shares), shares, axis=1, name="probabilities")
-        choice = graph("Squeeze", graph.cast(graph("GreaterOrEqual", total, decision.threshold), "INT64"), [1])
+        graph("Concat", graph("Sub", 1.0, scaled), scaled, axis=1, name="probabilities")
+        is_second = graph("GreaterOrEqual", outputs, decision.threshold)
+        class_index = graph("Squeeze", graph.cast(is_second, "INT64"), [1])
     else:
-        graph("Div", shares, graph("ReduceSum", shares, [1]), name="probabilities")
-        choice = graph(
-            "ArgMax", graph("MatMul", total, decision.payoff) if decision.payoff else total, axis=1, keepdims=0
-        )
-    graph("Gather", np.array(target.classes, dtype=object), choice, name="prediction")
+        graph("Div", scaled, graph("ReduceSum", scaled, [1]), name="probabilities")
+        payoffs = graph("MatMul", outputs, decision.payoff) if decision.payoff else outputs
+        class_index = graph("ArgMax", payoffs, axis=1, keepdims=0)
+    graph("Gather", np.array(target.classes, dtype=object), class_index, name="prediction")
+    graph.declare_output("prediction", "STRING", ["rows"])
+    graph.declare_output("probabilities", "DOUBLE", ["rows", len(target.classes)])

@@ -1,4 +1,8 @@
-"""A DataFrame's columns as evomlp's. Cells of no fixed type go through the reader, as a file's would."""
+"""Converts a pandas DataFrame to evomlp's columns.
+
+Columns that pandas holds as numbers or dates are taken as they are. The others go through the
+table reader, as the cells of a file would.
+"""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -6,8 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from evomlp import Column, InputError
-from evomlp.data import Kind
+from evomlp import Column, ColumnKind, InputError
 from evomlp_tables import ColumnSchema, ReadError, ReadOptions, TableSchema
 from evomlp_tables.declared import grid_of_frame
 from evomlp_tables.kinds import read_column
@@ -18,57 +21,86 @@ from evomlp_tables.sheet import Sheet
 def read_frame(frame: Any) -> tuple[list[Column], TableSchema]:
     """Returns the columns of a DataFrame to train on, and the record of how its text was read."""
     series = _series_of(frame)
-    columns = {index: _typed(own, None) for index, own in enumerate(series)}
-    untyped = [index for index, column in columns.items() if column is None]
-    if not untyped:
-        return list(filter(None, columns.values())), TableSchema()
-    sheet = Sheet(grid_of_frame([series[index] for index in untyped]), ReadOptions())
-    schemas = dict[str, ColumnSchema]()
-    with _without_options():
-        for position, index in enumerate(untyped):
-            read = read_column(sheet, position)
-            columns[index], schemas[read.column.name] = read.column, read.schema
-    return list(filter(None, columns.values())), sheet.schema(schemas)
+    columns = [_typed_column(values, None) for values in series]
+    untyped = [index for index, column in enumerate(columns) if column is None]
+    table_schema = TableSchema()
+    if untyped:
+        sheet = Sheet(grid_of_frame([series[index] for index in untyped]), ReadOptions())
+        schemas: dict[str, ColumnSchema] = {}
+        with _advice_for_frames():
+            for sheet_index, frame_index in enumerate(untyped):
+                read = read_column(sheet, sheet_index)
+                columns[frame_index] = read.column
+                schemas[read.column.name] = read.schema
+        table_schema = sheet.schema(schemas)
+    return [column for column in columns if column is not None], table_schema
 
 
-def read_new_frame(frame: Any, trained: Sequence[tuple[str, Kind]], schema: TableSchema) -> list[Column]:
-    """Returns the columns of a DataFrame to predict, which stand in the order of the `trained` names and kinds."""
+def read_new_frame(
+    frame: Any, trained: Sequence[tuple[str, ColumnKind]], schema: TableSchema
+) -> list[Column]:
+    """Returns the columns of a DataFrame to predict.
+
+    Args:
+        frame: The DataFrame, with its columns in the order of training.
+        trained: The name and kind that each column had in training.
+        schema: How the training table was read.
+    """
     series = _series_of(frame)
-    columns = {index: _typed(own, kind) for index, (own, (_, kind)) in enumerate(zip(series, trained, strict=True))}
-    untyped = [index for index, column in columns.items() if column is None]
+    columns = [
+        _typed_column(values, kind) for values, (_, kind) in zip(series, trained, strict=True)
+    ]
+    untyped = [index for index, column in enumerate(columns) if column is None]
     if untyped:
         sheet = Sheet(grid_of_frame([series[index] for index in untyped]), ReadOptions(), schema)
-        with _without_options():
-            for position, index in enumerate(untyped):
-                columns[index] = read_as_trained(sheet, position, *trained[index], schema)
-    return list(filter(None, columns.values()))
+        with _advice_for_frames():
+            for sheet_index, frame_index in enumerate(untyped):
+                name, kind = trained[frame_index]
+                columns[frame_index] = read_as_trained(sheet, sheet_index, name, kind, schema)
+    return [column for column in columns if column is not None]
 
 
 def _series_of(frame: Any) -> list[Any]:
     return [frame.iloc[:, index].infer_objects() for index in range(frame.shape[1])]
 
 
-def _typed(series: Any, kind: Kind | None) -> Column | None:
-    """The column, if pandas already holds it as dates or numbers and that suits its kind in training."""
-    import pandas
-
-    name = str(series.name)
-    if series.dtype.kind == "M" and kind in (None, "date"):
-        days = (pandas.to_datetime(series, utc=True) - pandas.Timestamp(0, tz="UTC")) / pandas.Timedelta(days=1)
-        return Column(name, days.to_numpy(np.float64, na_value=np.nan), "date")
-    if (series.dtype.kind in "fium" and kind is None) or (series.dtype.kind in "fiumb" and kind == "number"):
-        numbers = series.dt.total_seconds() if series.dtype.kind == "m" else series
-        values = numbers.to_numpy(np.float64, na_value=np.nan)
-        if np.isinf(values).any():
-            raise InputError(f"column {name!r} contains infinity")
-        return Column(name, values)
+def _typed_column(series: Any, trained_kind: ColumnKind | None) -> Column | None:
+    """Returns the column if pandas holds it as dates or numbers and training did too, or None."""
+    # NumPy's letters: M date, m duration, f float, i and u integer, b boolean.
+    dtype_kind = series.dtype.kind
+    if dtype_kind == "M" and trained_kind in (None, "date"):
+        return _date_column(series)
+    if dtype_kind in "fium" and trained_kind in (None, "number"):
+        return _number_column(series)
+    if dtype_kind == "b" and trained_kind == "number":
+        return _number_column(series)
     return None
 
 
+def _date_column(series: Any) -> Column:
+    import pandas
+
+    since_1970 = pandas.to_datetime(series, utc=True) - pandas.Timestamp(0, tz="UTC")
+    days = since_1970 / pandas.Timedelta(days=1)
+    return Column(str(series.name), days.to_numpy(np.float64, na_value=np.nan), "date")
+
+
+def _number_column(series: Any) -> Column:
+    name = str(series.name)
+    if series.dtype.kind == "m":
+        series = series.dt.total_seconds()
+    values = series.to_numpy(np.float64, na_value=np.nan)
+    if np.isinf(values).any():
+        raise InputError(f"column {name!r} contains infinity")
+    return Column(name, values)
+
+
 @contextmanager
-def _without_options() -> Iterator[None]:
-    """The command line's options are no help to someone with a DataFrame."""
+def _advice_for_frames() -> Iterator[None]:
+    """Replaces the advice in the reader's errors, which names options of the command line."""
     try:
         yield
     except ReadError as error:
-        raise InputError(f"{error.cause} Correct it, or convert the column with pandas first.") from None
+        raise InputError(
+            f"{error.cause} Correct it, or convert the column with pandas first."
+        ) from None

@@ -1,52 +1,109 @@
-"""Any run's network as a model."""
+"""Saves the predictor that one run of a study trained. The model's code is not needed for that."""
 
 import json
+from pathlib import Path
+from typing import Any
 
 from evomlp import InputError, Results
-from evomlp.encoding import Encoding
+from evomlp.study.record import ProblemRecord
+from evomlp.study.single_run import BEST
+from evomlp.study.spec import PROBLEM_LISTS
 from evomlp.study.store import Store
 from evomlp_learn.migration import encoding_from_format_1, habits_of_entry
-from evomlp_learn.model import Decision, Member, TrainedModel
-from evomlp_mlp import MLP
+from evomlp_learn.model import Decision
+from evomlp_learn.model_file import Manifest, MemberEntry, write_model_file
 from evomlp_tables import TableSchema
+from evomlp_training.assessment import PROBE, STATE_PREFIX
+from evomlp_training.encoding import Encoding
 
 
-def model_of_run(results: Results, dataset: str | None, optimizer: str | None, run: int | None) -> TrainedModel:
-    """By default the run with the lowest training loss: choosing by test score would spoil that score."""
-    dataset = dataset or _only([each.label for each in results.record.datasets], "--dataset")
-    optimizer = optimizer or _only(results.record.optimizers, "--optimizer")
-    results.check_labels(dataset, optimizer)
-    finished = {number: each for number, each in results.outcomes[dataset, optimizer].items() if not each.error}
+def choose_run(
+    results: Results, dataset: str | None, optimizer: str | None, run: int | None
+) -> tuple[str, str, int]:
+    """Returns the data set, optimizer and number of the run that the user means.
+
+    Args:
+        results: The study's results.
+        dataset: The data set's label. It may be None if the study has only one.
+        optimizer: The optimizer's label. It may be None if the study has only one.
+        run: The run's number. None takes the run with the lowest training loss, because choosing
+            by the test score would spoil that score.
+
+    Raises:
+        InputError: If there is no such finished run, or it trained no model.
+    """
+    trained = [problem.label for problem in results.record.datasets if _has_a_model(problem)]
+    if not trained:
+        raise InputError(
+            "no problem of this study trains a model; `evomlp report` shows its results"
+        )
+    dataset = dataset or _only_label(trained, "--dataset")
+    optimizer = optimizer or _only_label(results.record.optimizers, "--optimizer")
+    outcomes = results.runs(dataset, optimizer)
+    if dataset not in trained:
+        raise InputError(f"{dataset} trains no model; `evomlp report` shows its results")
+    finished = {number: outcome for number, outcome in outcomes.items() if not outcome.error}
     if not finished or (run is not None and run not in finished):
         wanted = "run" if run is None else f"run {run}"
         raise InputError(
-            f"{optimizer} has no finished {wanted} on {dataset}; runs are numbered from 0 to {results.record.runs - 1}"
+            f"{optimizer} has no finished {wanted} on {dataset}; "
+            f"runs are numbered from 0 to {results.record.runs - 1}"
         )
-    run = min(finished, key=lambda number: finished[number].scores["train_loss"]) if run is None else run
-    place = [each.label for each in results.record.datasets].index(dataset)
-    options, entry = dict(results.record.datasets[place].settings["model"]), results.record.spec["datasets"][place]
-    if (name := options.pop("name")) != "mlp":
-        raise InputError(f"a model file holds an mlp, and this study trained {name}")
+    if run is None:
+        run = min(finished, key=lambda number: finished[number].scores["train_loss"])
+    return dataset, optimizer, run
+
+
+def save_run(results: Results, dataset: str, optimizer: str, run: int, path: Path) -> None:
+    """Writes the predictor of a run that `choose_run` gave, as a model file."""
+    problem = results.problem(dataset)
+    if problem.facts["mixes_rows"]:
+        raise InputError(
+            "this model's prediction for a row depends on the rows that are predicted with it, "
+            "so it would be wrong on new ones; try `evomlp check`"
+        )
     with Store(results.folder) as store:
-        stored = store.whole(finished[run])
-    codes, reading = json.loads(stored.encoding or ""), results.record.datasets[place].reading
-    if reading is None:
+        outcome = store.whole(results.runs(dataset, optimizer)[run])
+    encoding, reading = _encoding_and_reading(results, problem, json.loads(outcome.text or ""))
+    state = {
+        name.removeprefix(STATE_PREFIX): array
+        for name, array in outcome.arrays.items()
+        if name.startswith(STATE_PREFIX)
+    }
+    manifest = Manifest(
+        encoding=encoding,
+        members=(MemberEntry.of(problem.settings["model"], 1, state, outcome.arrays.get(PROBE)),),
+        decision=Decision(threshold=encoding.target.form.threshold),
+        reading=reading,
+        about={
+            "study": results.record.name,
+            "dataset": dataset,
+            "optimizer": optimizer,
+            "run": run,
+            "scores": outcome.scores,
+        },
+    )
+    write_model_file(path, manifest, [(outcome.arrays[BEST], state)])
+
+
+def _encoding_and_reading(
+    results: Results, problem: ProblemRecord, codes: dict[str, Any]
+) -> tuple[Encoding, TableSchema]:
+    reading = problem.facts["reading"]
+    if reading is None:  # The data came from no file, or the store has format 1.
+        spec = results.record.spec
+        entries = [entry for key in PROBLEM_LISTS for entry in spec.get(key, ())]
+        entry = entries[results.record.datasets.index(problem)]
         names = {code["name"] for code in (*codes["columns"], codes["target"])}
         codes, reading = encoding_from_format_1(codes, habits_of_entry(entry, names))
-    encoding, weights = Encoding.model_validate(codes), stored.arrays["weights"]
-    targets = encoding.target.encode(weights[:0])
-    member = Member(MLP(**options).network(encoding.width, targets), weights)
-    about = {
-        "study": results.record.name,
-        "dataset": dataset,
-        "optimizer": optimizer,
-        "run": run,
-        "scores": finished[run].scores,
-    }
-    return TrainedModel(encoding, [member], Decision(threshold=targets.threshold), about, TableSchema(**reading))
+    return Encoding.model_validate(codes), TableSchema(**reading)
 
 
-def _only(labels: list[str], option: str) -> str:
+def _has_a_model(problem: ProblemRecord) -> bool:
+    return "model" in problem.settings and "reading" in problem.facts
+
+
+def _only_label(labels: list[str], option: str) -> str:
     if len(labels) > 1:
         raise InputError(f"give {option}, one of: {', '.join(labels)}")
     return labels[0]

@@ -1,4 +1,4 @@
-"""A trained model: an encoding, networks whose outputs are averaged, and a rule that decides the class."""
+"""A trained model: an encoding, predictors whose outputs are averaged, and a decision rule."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -7,49 +7,74 @@ from typing import Any
 
 import numpy as np
 
-from evomlp import Array, Column, InputError, Options
-from evomlp.encoding import Encoding
+from evomlp import Array, Column, InputError, Options, Predictor
+from evomlp.data import decide
 from evomlp_learn.outside import Ellipsoid, why_outside
-from evomlp_mlp import Network
 from evomlp_tables import TableSchema
 from evomlp_tables.labels import Spellings
 from evomlp_tables.layout import name_key
+from evomlp_training.encoding import Encoding
+
+MIN_PROBABILITY = 1e-30
+"""Probabilities are clipped to this, so that their sum is never zero."""
 
 _ROWS_AT_ONCE = 4096
 
 
 class Decision(Options):
-    """Two classes: the second at or above `threshold`. More: the largest of `outputs @ payoff`, or of the outputs.
-
-    A number is never predicted below `least`.
-    """
+    """The rule that turns a model's outputs into a prediction."""
 
     least: float | None = None
+    """A number is never predicted below this."""
     threshold: float = 0.5
+    """Of two classes, the second is predicted if the output is at least this."""
     payoff: tuple[tuple[float, ...], ...] | None = None
+    """Of more classes, the largest of `outputs @ payoff` is predicted, or else of the outputs."""
 
     def __call__(self, outputs: Array) -> Array:
-        if outputs.shape[-1] == 1:
-            return (outputs[..., 0] >= self.threshold).astype(np.intp)
-        return (outputs if self.payoff is None else outputs @ np.array(self.payoff)).argmax(axis=-1)
+        """Returns the index of the decided class for each row of `outputs` (..., outputs)."""
+        if self.payoff is not None:
+            outputs = outputs @ np.array(self.payoff)
+        return decide(outputs, self.threshold)
 
     def bounded(self, values: Array) -> Array:
-        return values if self.least is None else np.maximum(values, self.least)
+        """Returns the predicted numbers, with those below `least` raised to it."""
+        if self.least is None:
+            return values
+        return np.maximum(values, self.least)
 
 
 @dataclass(frozen=True, eq=False)
 class Member:
-    network: Network
-    weights: Array
-    share: float = 1.0
+    """One predictor of a model, and its share of the model's average."""
 
-    def outputs(self, inputs: Array) -> Array:
-        return self.network.activate(self.network.output, self.network.forward(self.weights, inputs)[-1]).T
+    predictor: Predictor
+    share: float = 1.0
 
 
 @dataclass(frozen=True, eq=False)
 class TrainedModel:
-    """`about` is free-form JSON on how it was made, and `reading` is how its training table was read."""
+    """A model that predicts from a table's columns, as a model file holds it.
+
+    Attributes:
+        encoding: How columns become the predictors' inputs, and the target their outputs.
+        members: The predictors whose outputs are averaged.
+        decision: The rule that turns the average into a prediction.
+        about: Free-form JSON on how the model was made.
+        reading: How the training table was read, so that new files are read alike.
+        ellipsoid: Where the training rows lie, if that is known.
+
+    Example:
+        >>> import numpy as np
+        >>> from evomlp import Column
+        >>> from evomlp_learn import EvoMLPClassifier
+        >>> x = np.linspace(-1, 1, 40)
+        >>> labels = np.where(x > 0, "up", "down")
+        >>> model = EvoMLPClassifier("lbfgs", evaluations=50).fit(x[:, None], labels).model_
+        >>> outputs = model.outputs([Column("x1", np.array([-0.8, 0.8]))])
+        >>> [model.classes[index] for index in model.predictions(outputs)]
+        ['down', 'up']
+    """
 
     encoding: Encoding
     members: Sequence[Member]
@@ -60,72 +85,115 @@ class TrainedModel:
 
     @property
     def classes(self) -> tuple[str, ...]:
+        """The names of the classes, or an empty tuple if the target is a number."""
         return self.encoding.target.classes
 
     @cached_property
     def spellings(self) -> dict[str, Spellings]:
-        """By category column, the texts that stand for each of its known values."""
+        """The texts that stand for each known value of a category, by the column's name."""
         return {
             code.name: Spellings.of(
-                (*code.levels, *code.known), self.reading.missing, is_exact=self.reading.of(code.name).is_exact
+                code.all_levels,
+                self.reading.missing,
+                is_exact=self.reading.of(code.name).is_exact,
             )
             for code in self.encoding.columns
             if code.kind == "category"
         }
 
     def as_trained(self, columns: Sequence[Column]) -> list[Column]:
-        """Returns the model's columns in its order, in its spellings, and with its gap codes as empty cells."""
+        """Returns the model's columns in its order and spellings, with gap codes as empty cells.
+
+        Raises:
+            InputError: If a column is absent, or is of another kind than in training.
+        """
+        if not all(isinstance(column, Column) for column in columns):
+            raise InputError(
+                'a model takes a list of columns, such as evomlp.Column.of_numbers("age", ages)'
+            )
         prepared = []
         for code, column in zip(self.encoding.columns, self._in_order(columns), strict=True):
             if (code.kind == "category") != (column.kind == "category"):
-                raise InputError(f"the model takes {code.name!r} as a {code.kind}, and it was given as a {column.kind}")
+                raise InputError(
+                    f"the model takes {code.name!r} as a {code.kind}, "
+                    f"and it was given as a {column.kind}"
+                )
             if code.kind == "category":
-                prepared.append(self.spellings[code.name].respell(column))
+                prepared.append(self.spellings[code.name].to_known_levels(column))
             else:
                 prepared.append(self.reading.of(code.name).without_gap_codes(column))
         return prepared
 
     def _in_order(self, columns: Sequence[Column]) -> Sequence[Column]:
-        """By name; or as they stand, if no name says that a column belongs elsewhere."""
-        wanted, given = [code.name for code in self.encoding.columns], [column.name for column in columns]
-        if given == wanted:
+        """Matches columns by name, or by position if no name says that one belongs elsewhere."""
+        names = [code.name for code in self.encoding.columns]
+        if [column.name for column in columns] == names:
             return columns
-        by_name = {name_key(column.name): column for column in columns} | dict(zip(given, columns, strict=True))
-        found = [by_name.get(name) or by_name.get(name_key(name)) for name in wanted]
-        if all(found):
-            return list(filter(None, found))
-        if len(given) == len(wanted) and all(own in (None, column) for own, column in zip(found, columns, strict=True)):
+
+        by_name = {name_key(column.name): column for column in columns}
+        by_name |= {column.name: column for column in columns}
+        matches = [by_name.get(name) or by_name.get(name_key(name)) for name in names]
+        absent = [name for name, match in zip(names, matches, strict=True) if match is None]
+        if not absent:
+            return [match for match in matches if match is not None]
+        if len(columns) == len(names) and all(
+            match in (None, column) for match, column in zip(matches, columns, strict=True)
+        ):
             return columns
-        lacking = ", ".join(repr(name) for name, own in zip(wanted, found, strict=True) if own is None)
-        raise InputError(f"the columns lack {lacking}, which the model needs")
+        raise InputError(f"the columns lack {', '.join(map(repr, absent))}, which the model needs")
 
     def outside(self, columns: Sequence[Column]) -> list[str]:
         """Returns for each row why it is unlike the training data, or "" if it is not."""
         return why_outside(self.encoding, self.ellipsoid, self.as_trained(columns))
 
     def outputs(self, columns: Sequence[Column]) -> Array:
-        """Returns the networks' average (rows, outputs) in float64. The columns are matched by name."""
-        chunks, columns = [], self.as_trained(columns)
-        for first in range(0, len(columns[0].values), _ROWS_AT_ONCE):
-            inputs = self.encoding.inputs([column.take(slice(first, first + _ROWS_AT_ONCE)) for column in columns])
+        """Runs the predictors on a table's columns.
+
+        Args:
+            columns: The model's columns, which are matched by name. Others are ignored.
+
+        Returns:
+            Their average in float64, of shape (rows, outputs), to give to `predictions` or
+            `probabilities`. A number and two classes have one output; more classes have one each.
+        """
+        columns = self.as_trained(columns)
+        chunks = []
+        for start in range(0, len(columns[0].values), _ROWS_AT_ONCE):
+            rows = slice(start, start + _ROWS_AT_ONCE)
+            inputs = self.encoding.inputs([column.take(rows) for column in columns])
             chunks.append(self.average(inputs))
         return np.concatenate(chunks)
 
     def average(self, inputs: Array) -> Array:
-        return np.sum([member.share * member.outputs(inputs) for member in self.members], axis=0)
+        """Returns the predictors' average (rows, outputs) for encoded inputs (rows, inputs)."""
+        weighted = [member.share * member.predictor.outputs(inputs) for member in self.members]
+        return np.sum(weighted, axis=0)
 
     def predictions(self, outputs: Array) -> Array:
-        """Indices into `classes`, or values in the target's units."""
+        """Turns outputs into predictions.
+
+        Args:
+            outputs: What the method `outputs` returned, of shape (rows, outputs).
+
+        Returns:
+            Indices into `classes`, or values in the target's units, of shape (rows,).
+        """
         target = self.encoding.target
         if target.classes:
             return self.decision(outputs)
         return self.decision.bounded(outputs[:, 0] * target.scale + target.offset)
 
     def probabilities(self, outputs: Array) -> Array:
-        """(rows, classes)."""
+        """Turns outputs into the probabilities of the classes.
+
+        Args:
+            outputs: What the method `outputs` returned, of shape (rows, outputs).
+
+        Returns:
+            An array of shape (rows, classes), whose rows sum to 1.
+        """
         target = self.encoding.target
-        shares = ((outputs - target.off) / (target.on - target.off)).clip(LEAST_SHARE, 1)
-        return np.hstack([1 - shares, shares]) if shares.shape[1] == 1 else shares / shares.sum(axis=1, keepdims=True)
-
-
-LEAST_SHARE = 1e-30
+        scaled = ((outputs - target.off) / (target.on - target.off)).clip(MIN_PROBABILITY, 1)
+        if scaled.shape[1] == 1:
+            return np.hstack([1 - scaled, scaled])
+        return scaled / scaled.sum(axis=1, keepdims=True)

@@ -1,42 +1,96 @@
-"""The model file: a zip of model.json and one .npy array for each network. It holds no rows and no code."""
+"""Writes and reads the model file.
+
+The file is a zip of model.json and some .npy arrays for each predictor. It holds no rows and no
+code, and loading it runs none but that of the installed plugins, or what the user names.
+"""
 
 import io
 import json
 import zipfile
 import zlib
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
-from evomlp import InputError, Options, __version__
-from evomlp.encoding import Encoding
-from evomlp.files import replacing
+from evomlp import Array, InputError, Model, Options, Predictor, __version__
+from evomlp.errors import cause_of
+from evomlp.references import describe, resolve
+from evomlp.system.files import replacing
+from evomlp.system.privacy import without_folders
+from evomlp.usercode import scripts
 from evomlp_learn.migration import manifest_from_format_1
 from evomlp_learn.model import Decision, Member, TrainedModel
 from evomlp_learn.outside import Ellipsoid
-from evomlp_mlp import Network
+from evomlp_mlp import MLP
 from evomlp_tables import TableSchema
+from evomlp_training.assessment import probe
+from evomlp_training.encoding import Encoding
 
-FORMAT, VERSION = "evomlp-model", 2
+FORMAT = "evomlp-model"
+VERSION = 2
 MAX_UNPACKED_BYTES = 1_000_000_000
+
+Code = str | Path | type[Model] | None
+"""Where a model that is not installed comes from."""
+
 _MANIFEST = "model.json"
+_ERRORS_OF_A_DAMAGED_FILE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    EOFError,
+    KeyError,
+    MemoryError,
+    OSError,
+    RuntimeError,
+    TypeError,
+    AttributeError,
+    ValueError,
+)
 
 
-class _MemberEntry(Options):
-    network: Network
+class NeedsCode(InputError):
+    """A model file names a class in a script, and the user has not asked to run that."""
+
+
+class MemberEntry(Options):
+    """One predictor. Member i has its point in weights-i.npy, and its state in state-i-j.npy."""
+
+    model: dict[str, Any]
+    """The model's name and options."""
     share: float = Field(gt=0, le=1)
+    """Of the average."""
+    state: tuple[str, ...] = ()
+    """The name of each array j of its state."""
+    probe: tuple[float, ...] | None = None
+    """Its outputs for two made-up rows, which show whether the model's code is still the same."""
+
+    @classmethod
+    def of(
+        cls, model: dict[str, Any], share: float, state: Mapping[str, Array], outputs: Array | None
+    ) -> Self:
+        """Returns the entry of a model's JSON, its share, its state, and what `probe` gave."""
+        known_outputs = None
+        if outputs is not None and np.isfinite(outputs).all():
+            known_outputs = tuple(outputs.ravel().tolist())
+        return cls(
+            model=model | {"name": without_folders(model["name"])},
+            share=share,
+            state=tuple(state),
+            probe=known_outputs,
+        )
 
 
 class Manifest(Options):
-    """model.json. The weights of member i are in weights-i.npy."""
+    """The content of a model file's model.json."""
 
-    format: Literal["evomlp-model"]
-    version: Literal[2]
-    written_by: str
+    format: Literal["evomlp-model"] = "evomlp-model"
+    version: Literal[2] = 2
+    written_by: str = Field(default_factory=lambda: f"evomlp {__version__}")
     encoding: Encoding
-    members: tuple[_MemberEntry, ...] = Field(min_length=1)
+    members: tuple[MemberEntry, ...] = Field(min_length=1)
     decision: Decision
     reading: TableSchema
     ellipsoid: Ellipsoid | None = None
@@ -44,10 +98,9 @@ class Manifest(Options):
 
     @model_validator(mode="after")
     def _fits_together(self) -> Self:
-        ends, payoff = (self.encoding.width, self.encoding.target.width), self.decision.payoff
-        if any((member.network.sizes[0], member.network.sizes[-1]) != ends for member in self.members):
-            raise ValueError("a network does not fit the encoding")
-        if payoff is not None and np.shape(payoff) != (ends[1], ends[1]):
+        outputs = self.encoding.target.width
+        payoff = self.decision.payoff
+        if payoff is not None and np.shape(payoff) != (outputs, outputs):
             raise ValueError("the decision does not fit the classes")
         if self.ellipsoid and not self.ellipsoid.fits(self.encoding):
             raise ValueError("the ellipsoid does not fit the encoding")
@@ -55,68 +108,184 @@ class Manifest(Options):
 
 
 def save_model(model: TrainedModel, path: str | Path) -> None:
-    """Atomically: the path holds the old file or the whole new one."""
+    """Writes a model file. The same model always gives the same bytes.
+
+    Args:
+        model: The model to save.
+        path: Where to write. It holds either its old file or the whole new one at any moment.
+    """
+    predictors = [member.predictor for member in model.members]
+    entries = [
+        MemberEntry.of(
+            describe(member.predictor.model),
+            member.share,
+            member.predictor.state,
+            probe(member.predictor, model.encoding.width),
+        )
+        for member in model.members
+    ]
     manifest = Manifest(
-        format="evomlp-model",
-        version=2,
-        written_by=f"evomlp {__version__}",
         encoding=model.encoding,
-        members=tuple(_MemberEntry(network=member.network, share=member.share) for member in model.members),
+        members=tuple(entries),
         decision=model.decision,
         reading=model.reading,
         ellipsoid=model.ellipsoid,
         about=model.about,
     )
+    write_model_file(path, manifest, [(member.point, member.state) for member in predictors])
+
+
+def write_model_file(
+    path: str | Path, manifest: Manifest, members: Sequence[tuple[Array, Mapping[str, Array]]]
+) -> None:
+    """Writes a manifest with each member's point and state, and so needs no model's code."""
     with replacing(Path(path)) as draft, zipfile.ZipFile(draft, "w") as archive:
-        # ZipInfo's date is fixed, so the same training gives the same bytes.
-        archive.writestr(zipfile.ZipInfo(_MANIFEST), manifest.model_dump_json(indent=1), zipfile.ZIP_DEFLATED)
-        for place, member in enumerate(model.members):
-            np.save(content := io.BytesIO(), member.weights.astype("<f8"), allow_pickle=False)
-            archive.writestr(zipfile.ZipInfo(f"weights-{place}.npy"), content.getvalue(), zipfile.ZIP_DEFLATED)
+        _write_entry(archive, _MANIFEST, manifest.model_dump_json(indent=1))
+        for index, (point, state) in enumerate(members):
+            _write_array(archive, f"weights-{index}.npy", point.astype("<f8"))
+            for position, array in enumerate(state.values()):
+                _write_array(archive, f"state-{index}-{position}.npy", array)
 
 
-def load_model(path: str | Path) -> TrainedModel:
+def _write_array(archive: zipfile.ZipFile, name: str, array: Array) -> None:
+    buffer = io.BytesIO()
+    np.save(buffer, array, allow_pickle=False)
+    _write_entry(archive, name, buffer.getvalue())
+
+
+def _write_entry(archive: zipfile.ZipFile, name: str, content: str | bytes) -> None:
+    # A ZipInfo has a fixed date, where a plain name would get the current time.
+    archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
+
+
+def load_model(path: str | Path, code: Code = None) -> TrainedModel:
+    """Reads a model file of this format or an earlier one.
+
+    Args:
+        path: A file from `evomlp train`, `evomlp extract`, `save_model` or an estimator's `save`.
+        code: For a model that is not installed, the Python file that defines it, or its class.
+
+    Returns:
+        The model, ready to predict.
+
+    Raises:
+        InputError: If the file is unreadable, damaged, not a model file, or of a newer format.
+
+    Example:
+        >>> import tempfile
+        >>> from evomlp_learn import EvoMLPClassifier
+        >>> estimator = EvoMLPClassifier("lbfgs", evaluations=20)
+        >>> model = estimator.fit([[0], [1]] * 10, ["no", "yes"] * 10).model_
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     save_model(model, f"{folder}/my.model")
+        ...     load_model(f"{folder}/my.model").classes
+        ('no', 'yes')
+    """
     try:
         with Path(path).open("rb") as stream:
             if stream.read(2) != b"PK":
                 raise InputError(f"{path} is not an evomlp model file")
-            return _read(zipfile.ZipFile(stream), path)
+            return _read_model(zipfile.ZipFile(stream), path, code)
     except InputError:
         raise
     except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from error
-    except (
-        zipfile.BadZipFile,
-        zlib.error,
-        EOFError,
-        KeyError,
-        MemoryError,
-        OSError,
-        RuntimeError,
-        TypeError,
-        AttributeError,
-        ValueError,
-    ) as error:
+    except _ERRORS_OF_A_DAMAGED_FILE as error:
         cause = " ".join(str(error).split())[:160]
-        raise InputError(f"{path} is damaged ({cause}); copy it again, or train it again") from error
+        raise InputError(
+            f"{path} is damaged ({cause}); copy it again, or train it again"
+        ) from error
 
 
-def _read(archive: zipfile.ZipFile, path: str | Path) -> TrainedModel:
-    if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
+def _read_model(archive: zipfile.ZipFile, path: str | Path, code: Code) -> TrainedModel:
+    if sum(info.file_size for info in archive.infolist()) > MAX_UNPACKED_BYTES:
         raise InputError(f"{path} unpacks to more than 1 GB, which is the limit for a model file")
-    given = json.loads(archive.read(_MANIFEST)) if _MANIFEST in archive.namelist() else None
-    if not isinstance(given, dict) or given.get("format") != FORMAT:
-        raise InputError(f"{path} is not an evomlp model file")
-    if isinstance(version := given.get("version"), int) and version > VERSION:
-        raise InputError(f"{path} has the newer format {version}, and this evomlp reads up to {VERSION}; upgrade it")
-    if version == 1:
-        given = manifest_from_format_1(given)
-    manifest, members = Manifest.model_validate(given), []
-    for place, entry in enumerate(manifest.members):
-        weights = np.lib.format.read_array(io.BytesIO(archive.read(f"weights-{place}.npy")), allow_pickle=False)
-        if weights.shape != (entry.network.dimension,) or weights.dtype != "<f8" or not np.isfinite(weights).all():
-            raise ValueError(f"the weights of network {place} do not fit it")
-        members.append(Member(entry.network, weights, entry.share))
+    manifest = _read_manifest(archive, path)
+    members = []
+    for index, entry in enumerate(manifest.members):
+        model = _model_of(entry, path, code)
+        predictor = _read_predictor(archive, index, entry, model, manifest.encoding)
+        _require_the_same_code(predictor, entry, manifest.encoding, path)
+        members.append(Member(predictor, entry.share))
     return TrainedModel(
-        manifest.encoding, members, manifest.decision, manifest.about, manifest.reading, manifest.ellipsoid
+        manifest.encoding,
+        members,
+        manifest.decision,
+        manifest.about,
+        manifest.reading,
+        manifest.ellipsoid,
     )
+
+
+def _read_manifest(archive: zipfile.ZipFile, path: str | Path) -> Manifest:
+    stored = None
+    if _MANIFEST in archive.namelist():
+        stored = json.loads(archive.read(_MANIFEST))
+    if not isinstance(stored, dict) or stored.get("format") != FORMAT:
+        raise InputError(f"{path} is not an evomlp model file")
+    version = stored.get("version")
+    if isinstance(version, int) and version > VERSION:
+        raise InputError(
+            f"{path} has the newer format {version}, "
+            f"and this evomlp reads up to {VERSION}; upgrade it"
+        )
+    if version == 1:
+        stored = manifest_from_format_1(stored)
+    return Manifest.model_validate(stored)
+
+
+def _model_of(entry: MemberEntry, path: str | Path, code: Code) -> Model:
+    """A file from a stranger must not choose what is run, so only the user may name a script."""
+    name: Any = entry.model["name"]
+    file, _, class_name = name.rpartition(":")
+    if isinstance(code, type):
+        name = code
+    elif code is not None:
+        name = scripts.load(str(code) if ".py:" in str(code) else f"{code}:{class_name}")
+    elif scripts.names_script(name):
+        raise NeedsCode(
+            f"{path} needs the class {class_name} of {file}, which is run only if you ask: "
+            f"add --code {file}, or in Python code={file!r}"
+        )
+    try:
+        return resolve(Model, entry.model | {"name": name}, folder=None)
+    except InputError as error:
+        raise InputError(f"{path} needs a model that cannot be built here: {error}") from error
+
+
+def _read_predictor(
+    archive: zipfile.ZipFile, index: int, entry: MemberEntry, model: Model, encoding: Encoding
+) -> Predictor:
+    point = _read_array(archive, f"weights-{index}.npy")
+    targets = encoding.target.form
+    dimension = len(point)
+    if type(model) is MLP:
+        dimension = model.network(encoding.width, targets).dimension
+    if point.shape != (dimension,) or point.dtype != "<f8" or not np.isfinite(point).all():
+        raise ValueError(f"the weights of member {index} do not fit it")
+    state = {
+        name: _read_array(archive, f"state-{index}-{position}.npy")
+        for position, name in enumerate(entry.state)
+    }
+    return Predictor(model, point, targets, state)
+
+
+def _read_array(archive: zipfile.ZipFile, name: str) -> Array:
+    return np.lib.format.read_array(io.BytesIO(archive.read(name)), allow_pickle=False)
+
+
+def _require_the_same_code(
+    predictor: Predictor, entry: MemberEntry, encoding: Encoding, path: str | Path
+) -> None:
+    if entry.probe is None:
+        return
+    try:
+        outputs = probe(predictor, encoding.width).ravel()
+        cause = "" if np.allclose(outputs, entry.probe, rtol=1e-4, atol=1e-5) else "other outputs"
+    except Exception as error:
+        cause = cause_of(error)
+    if cause:
+        raise InputError(
+            f"{path} was made with other code for {entry.model['name']}, which now gives {cause}; "
+            "use the code that trained it, or train it again"
+        )

@@ -1,4 +1,4 @@
-"""Tells why a row is unlike those that a model was trained on, so that its prediction deserves less trust."""
+"""Tells why a row is unlike the training data, so that its prediction deserves less trust."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -7,109 +7,167 @@ from typing import Self
 import numpy as np
 
 from evomlp import Array, Column, Options
-from evomlp.encoding import CategoryCode, Encoding, NumberCode
+from evomlp_training.encoding import CategoryCode, Encoding, NumberCode
 
 _MARGIN = 0.1
-"""As a share of a column's range. Ordinary new rows often pass the old extremes by a little."""
-_MOST_COLUMNS, _ROWS_FOR_A_COLUMN, _MOST_ROWS = 100, 5, 50_000
-_MOST_REASONS = 3
+"""A value may pass the training range by this share of it, as ordinary new rows often do."""
+_MAX_COLUMNS = 100
+_MIN_ROWS = 30
+_MIN_ROWS_PER_COLUMN = 5
+_MAX_ROWS = 50_000
+_RIDGE = 0.003
+"""This is added to each variance, so that the covariance always has an inverse."""
+_MAX_REASONS = 3
 
 
 class Ellipsoid(Options):
-    """Where the training rows lie in their numbers together: within a Mahalanobis distance of their mean."""
+    """The region that holds the training rows' numbers: a Mahalanobis ball around their mean."""
 
     columns: tuple[int, ...]
-    """Indices into the encoding's columns."""
+    """The indices of the numbers among the encoding's columns."""
     mean: tuple[float, ...]
+    """The mean of each of these columns, after scaling."""
     precision: tuple[tuple[float, ...], ...]
-    """The inverse of the covariance, scaled so that a row within the ellipsoid has a squared distance below 1."""
+    """The inverse covariance, scaled so that a row inside has a squared distance below 1."""
 
     @classmethod
     def fit(cls, encoding: Encoding, columns: Sequence[Column]) -> Self | None:
-        """Returns None where there are too few rows, or too few or too many numbers, to tell."""
-        chosen = tuple(index for index, code in enumerate(encoding.columns) if code.kind == "number" and code.scale)
-        if not 2 <= len(chosen) <= _MOST_COLUMNS:
+        """Returns the columns' ellipsoid, or None for too few rows or too few or many numbers."""
+        indices = tuple(
+            index
+            for index, code in enumerate(encoding.columns)
+            if code.kind == "number" and code.scale
+        )
+        if not 2 <= len(indices) <= _MAX_COLUMNS:
             return None
-        rows = slice(None, None, 1 + len(columns[0].values) // _MOST_ROWS)
-        inputs = _encoded(encoding, [column.take(rows) for column in columns], chosen)
+        rows = slice(None, None, 1 + len(columns[0].values) // _MAX_ROWS)
+        inputs = _scaled_matrix(encoding, [column.take(rows) for column in columns], indices)
         inputs = inputs[np.isfinite(inputs).all(axis=1)]
-        if len(inputs) < max(30, _ROWS_FOR_A_COLUMN * len(chosen)):
+        if len(inputs) < max(_MIN_ROWS, _MIN_ROWS_PER_COLUMN * len(indices)):
             return None
+
         centred = inputs - inputs.mean(axis=0)
-        precision = np.linalg.inv(np.cov(centred.T) + 0.003 * np.eye(len(chosen)))
-        squares = ((centred @ precision) * centred).sum(axis=1)
-        limit = max(1.5**2 * np.quantile(squares, 0.99), 1.1 * squares.max(), len(chosen))
-        return cls(columns=chosen, mean=inputs.mean(axis=0).tolist(), precision=(precision / limit).tolist())
+        precision = np.linalg.inv(np.cov(centred.T) + _RIDGE * np.eye(len(indices)))
+        squared_distances = ((centred @ precision) * centred).sum(axis=1)
+        limit = max(
+            1.5**2 * np.quantile(squared_distances, 0.99),
+            1.1 * squared_distances.max(),
+            len(indices),
+        )
+        return cls(
+            columns=indices,
+            mean=inputs.mean(axis=0).tolist(),
+            precision=(precision / limit).tolist(),
+        )
 
     def fits(self, encoding: Encoding) -> bool:
+        """Tells whether the sizes agree, and the columns are numbers in the encoding."""
         numbers = {index for index, code in enumerate(encoding.columns) if code.kind == "number"}
         size = len(self.columns)
-        return set(self.columns) <= numbers and np.shape(self.precision) == (size, size) and len(self.mean) == size > 1
+        return (
+            set(self.columns) <= numbers
+            and np.shape(self.precision) == (size, size)
+            and len(self.mean) == size
+            and size > 1
+        )
 
     def reasons(self, encoding: Encoding, columns: Sequence[Column]) -> Iterator[tuple[int, str]]:
-        """Yields each complete row that lies outside, with the two columns that add most to its distance."""
-        centred = _encoded(encoding, columns, self.columns) - self.mean
+        """Yields each complete row that lies outside, with a reason that names two columns.
+
+        Those are the columns that add most to the row's distance.
+        """
+        names = [encoding.columns[index].name for index in self.columns]
+        centred = _scaled_matrix(encoding, columns, self.columns) - self.mean
         terms = (centred @ np.array(self.precision)) * centred
         for row in np.flatnonzero(terms.sum(axis=1) > 1).tolist():
-            first, second = (encoding.columns[self.columns[index]].name for index in np.argsort(-terms[row])[:2])
-            yield row, f"its numbers do not occur together in training, {first} and {second} least of all"
+            first, second = np.argsort(-terms[row])[:2]
+            pair = f"{names[first]} and {names[second]}"
+            yield row, f"its numbers do not occur together in training, {pair} least of all"
 
 
-def why_outside(encoding: Encoding, ellipsoid: Ellipsoid | None, columns: Sequence[Column]) -> list[str]:
-    """Returns for each row why it is unlike the training data, or "". The columns are in the model's spellings."""
-    reasons = defaultdict[int, list[str]](list)
+def why_outside(
+    encoding: Encoding, ellipsoid: Ellipsoid | None, columns: Sequence[Column]
+) -> list[str]:
+    """Returns for each row why it is unlike the training data, or "" if it is not.
+
+    Args:
+        encoding: The model's encoding, which knows each column's range or values.
+        ellipsoid: The model's ellipsoid. It gives a reason only for rows that have no other.
+        columns: The new rows, as `TrainedModel.as_trained` returns them.
+    """
+    reasons: defaultdict[int, list[str]] = defaultdict(list)
     for code, column in zip(encoding.columns, columns, strict=True):
-        found = _unknown_values(code, column) if isinstance(code, CategoryCode) else _far_values(code, column)
-        for row, reason in found:
+        if isinstance(code, CategoryCode):
+            unusual_cells = _unknown_categories(code, column)
+        else:
+            unusual_cells = _unusual_numbers(code, column)
+        for row, reason in unusual_cells:
             reasons[row].append(reason)
-    for row, reason in ellipsoid.reasons(encoding, columns) if ellipsoid else ():
-        reasons.setdefault(row, [reason])
+    if ellipsoid:
+        for row, reason in ellipsoid.reasons(encoding, columns):
+            reasons.setdefault(row, [reason])
+
     texts = [""] * len(columns[0].values)
-    for row, own in reasons.items():
-        texts[row] = "; ".join(own[:_MOST_REASONS])
-        if len(own) > _MOST_REASONS:
-            texts[row] += f"; and {len(own) - _MOST_REASONS} more"
+    for row, row_reasons in reasons.items():
+        texts[row] = _join_reasons(row_reasons)
     return texts
 
 
-def _unknown_values(code: CategoryCode, column: Column) -> Iterator[tuple[int, str]]:
-    levels, known = (*column.levels, ""), {*code.levels, *code.known}
+def _join_reasons(reasons: list[str]) -> str:
+    text = "; ".join(reasons[:_MAX_REASONS])
+    if len(reasons) > _MAX_REASONS:
+        text += f"; and {len(reasons) - _MAX_REASONS} more"
+    return text
+
+
+def _unknown_categories(code: CategoryCode, column: Column) -> Iterator[tuple[int, str]]:
+    """Yields each row whose value the model does not know, with the reason."""
+    levels = (*column.levels, "")  # An empty cell has the index -1.
+    known = set(code.all_levels)
     is_unknown = np.array([level not in known for level in levels])
     for row in np.flatnonzero(is_unknown[column.values]).tolist():
         level = levels[column.values[row]]
-        yield row, f"{code.name} is {repr(level[:40]) if level else 'empty'}, which is new or rare"
+        shown = repr(level[:40]) if level else "empty"
+        yield row, f"{code.name} is {shown}, which is new or rare"
 
 
-def _far_values(code: NumberCode, column: Column) -> Iterator[tuple[int, str]]:
-    def spell(value: float) -> str:
-        return str(np.datetime64(round(value), "D")) if code.kind == "date" else f"{value:.7g}"
-
+def _unusual_numbers(code: NumberCode, column: Column) -> Iterator[tuple[int, str]]:
+    """Yields each row whose cell is unexpectedly empty or out of range, with the reason."""
     if not code.saw_empty:
         for row in np.flatnonzero(column.missing).tolist():
             yield row, f"{code.name} is empty, which it never was in training"
-    if code.seen is None:  # The model knows only the bounds that it holds its inputs within.
+
+    if code.seen is None:
+        # The model knows only the bounds that it clips its inputs to.
         scaled = _scaled(code, column)
-        is_far, bounds = (scaled <= code.clip[0]) | (scaled >= code.clip[1]), "the training range"
+        is_far = (scaled <= code.clip[0]) | (scaled >= code.clip[1])
+        bounds = "the training range"
     else:
         low, high = code.seen
         margin = _MARGIN * (high - low)
         is_far = (column.values < low - margin) | (column.values > high + margin)
-        bounds = f"the training range of {spell(low)} to {spell(high)}"
+        bounds = f"the training range of {_format_value(code, low)} to {_format_value(code, high)}"
     for row in np.flatnonzero(is_far).tolist():
-        yield row, f"{code.name} is {spell(column.values[row])}, outside {bounds}"
+        yield row, f"{code.name} is {_format_value(code, column.values[row])}, outside {bounds}"
 
 
-def _encoded(encoding: Encoding, columns: Sequence[Column], chosen: Sequence[int]) -> Array:
-    """The chosen columns as the networks get them, but with NaN for an empty cell."""
-    matrix = np.empty((len(columns[0].values), len(chosen)))
-    for position, index in enumerate(chosen):
-        code, column = encoding.columns[index], columns[index]
-        matrix[:, position] = np.where(column.missing, np.nan, _scaled(code, column))
+def _format_value(code: NumberCode, value: float) -> str:
+    if code.kind == "date":
+        return str(np.datetime64(round(value), "D"))
+    return f"{value:.7g}"
+
+
+def _scaled_matrix(encoding: Encoding, columns: Sequence[Column], indices: Sequence[int]) -> Array:
+    """Returns the columns at `indices` as the networks get them, but with NaN for empty cells."""
+    matrix = np.empty((len(columns[0].values), len(indices)))
+    for position, index in enumerate(indices):
+        scaled = _scaled(encoding.columns[index], columns[index])
+        matrix[:, position] = np.where(columns[index].missing, np.nan, scaled)
     return matrix
 
 
 def _scaled(code: NumberCode | CategoryCode, column: Column) -> Array:
-    """The first of a column's inputs, which for a number is its scaled value."""
+    """Returns the first of a column's inputs, which for a number is its scaled value."""
     inputs = np.empty((len(column.values), code.width))
     code.write(column, inputs)
     return inputs[:, 0]

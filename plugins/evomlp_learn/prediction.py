@@ -1,4 +1,4 @@
-"""`evomlp predict`: read a table as a model expects it, and write one row for each of its rows."""
+"""The work of `evomlp predict`: reads a table as a model expects it, and predicts each row."""
 
 import csv
 from collections.abc import Iterator
@@ -9,62 +9,88 @@ from typing import Any, TextIO
 import numpy as np
 
 from evomlp import Array, Column
-from evomlp.encoding import CategoryCode, NumberCode
-from evomlp.files import as_csv_text
+from evomlp.system.files import as_csv_text
 from evomlp_learn.model import TrainedModel
 from evomlp_tables import ReadOptions
 from evomlp_tables.new_rows import find_columns, read_as_trained
-from evomlp_tables.notes import some
 from evomlp_tables.sheet import open_sheet
 from evomlp_tables.useless import is_named_like_an_id
+from evomlp_tables.wording import list_briefly
+from evomlp_training.encoding import CategoryCode, NumberCode
 
 _ROWS_AT_ONCE = 20_000
 
 
 @dataclass(frozen=True)
 class Predictions:
+    """What a model says of each row of a file.
+
+    Attributes:
+        model: The model that predicted.
+        outputs: Its outputs, of shape (rows, outputs).
+        outside: For each row, why it is unlike the training data, or "".
+        identifiers: The cells of the file's ID columns, by the column's name.
+        empty_rows_above: For each row, how many rows without any content stand directly above it
+            in the file.
+        notes: Sentences for the user on how the file was read.
+    """
+
     model: TrainedModel
     outputs: Array
     outside: list[str]
-    """For each row, why it is unlike the training data, or ""."""
     identifiers: dict[str, list[str]]
-    """The file's ID columns, carried along."""
     empty_rows_above: Array
-    """For each row, how many rows without any content stand directly above it in the file."""
     notes: list[str]
 
     def write_csv(self, stream: TextIO) -> None:
-        """An empty row gets no prediction but keeps its line, so that the output lines up with the file."""
+        """Writes a header and one line for each row.
+
+        An empty row gets no prediction but keeps its line, so the output lines up with the file.
+        """
         writer = csv.writer(stream, lineterminator="\n")
-        probabilities = (f"probability_{name}" for name in self.model.classes)
+        probabilities = [f"probability_{name}" for name in self.model.classes]
         header = [*map(as_csv_text, self.identifiers), "prediction", *probabilities, "outside"]
         writer.writerow(header)
         empty_row = [""] * (len(header) - 1) + ["the row is empty"]
-        for row, above in zip(self._rows(), self.empty_rows_above.tolist(), strict=True):
-            if above:
-                writer.writerows([empty_row] * above)
+        for row, empty_count in zip(self._rows(), self.empty_rows_above.tolist(), strict=True):
+            if empty_count:
+                writer.writerows([empty_row] * empty_count)
             writer.writerow(row)
 
     def _rows(self) -> Iterator[tuple[Any, ...]]:
-        model = self.model
-        labels = np.array([as_csv_text(name) for name in model.classes], dtype=object)
-        for first in range(0, len(self.outputs), _ROWS_AT_ONCE):
-            rows = slice(first, first + _ROWS_AT_ONCE)
-            columns = [[as_csv_text(cell) for cell in cells[rows]] for cells in self.identifiers.values()]
-            predicted = model.predictions(self.outputs[rows])
-            if model.classes:
-                columns += [labels[predicted].tolist(), *model.probabilities(self.outputs[rows]).T.round(9).tolist()]
-            else:
-                columns.append([f"{value:.12g}" for value in predicted])
-            yield from zip(*columns, map(as_csv_text, self.outside[rows]), strict=True)
+        """Yields the cells of each line, working in chunks to save memory."""
+        for start in range(0, len(self.outputs), _ROWS_AT_ONCE):
+            rows = slice(start, start + _ROWS_AT_ONCE)
+            columns = [list(map(as_csv_text, cells[rows])) for cells in self.identifiers.values()]
+            columns += self._predicted_columns(self.outputs[rows])
+            columns.append(list(map(as_csv_text, self.outside[rows])))
+            yield from zip(*columns, strict=True)
+
+    def _predicted_columns(self, outputs: Array) -> list[list[Any]]:
+        """Returns the column of predictions, and then one of probabilities for each class."""
+        predicted = self.model.predictions(outputs)
+        if not self.model.classes:
+            return [[f"{value:.12g}" for value in predicted]]
+        labels = np.array([as_csv_text(name) for name in self.model.classes], dtype=object)
+        probabilities = self.model.probabilities(outputs).T.round(9)
+        return [labels[predicted].tolist(), *probabilities.tolist()]
 
 
 def predict_file(model: TrainedModel, path: Path, options: ReadOptions) -> Predictions:
-    """Predicts each row of a file, whose columns may stand in any order."""
+    """Predicts each row of a file.
+
+    Args:
+        model: The model, which also knows how its training table was read.
+        path: A table with the model's columns, in any order.
+        options: What the user says about the file's format.
+
+    Raises:
+        InputError: If the file lacks a column, or cannot be read as the training table was.
+    """
     kinds = {code.name: code.kind for code in model.encoding.columns}
     with open_sheet(path, options, kinds, model.reading) as sheet:
         indices = find_columns(sheet, kinds, model.encoding.target.name, model.reading)
-        read = [
+        columns = [
             read_as_trained(sheet, index, name, kind, model.reading)
             for index, (name, kind) in zip(indices, kinds.items(), strict=True)
         ]
@@ -73,27 +99,44 @@ def predict_file(model: TrainedModel, path: Path, options: ReadOptions) -> Predi
             for index, name in enumerate(sheet.names)
             if index not in indices and is_named_like_an_id(name)
         }
-    columns, outside = model.as_trained(read), model.outside(read)
-    notes = list(sheet.notes)
-    for code, written, column in zip(model.encoding.columns, read, columns, strict=True):
-        notes += _remarks(code, written, column)
-    if any(outside):
+
+    notes = [*sheet.notes, *_notes_on_columns(model, columns)]
+    outside = model.outside(columns)
+    outside_count = len(outside) - outside.count("")
+    if outside_count:
         notes.append(
-            f"rows that are unlike the training data: {sum(map(bool, outside)):,}; the column outside says why"
+            f"rows that are unlike the training data: {outside_count:,}; "
+            "the column outside says why"
         )
-    empty_rows_above = np.bincount(np.searchsorted(sheet.lines, sheet.empty_lines), minlength=len(sheet))
-    return Predictions(model, model.outputs(read), outside, identifiers, empty_rows_above, notes)
+    rows_below_empty_lines = np.searchsorted(sheet.lines, sheet.empty_lines)
+    empty_rows_above = np.bincount(rows_below_empty_lines, minlength=len(sheet))
+    outputs = model.outputs(columns)
+    return Predictions(model, outputs, outside, identifiers, empty_rows_above, notes)
 
 
-def _remarks(code: NumberCode | CategoryCode, written: Column, column: Column) -> Iterator[str]:
-    if column.missing.any():
-        yield f"{code.name}: {column.missing.sum():,} empty"
-    if isinstance(code, NumberCode):
-        codes = [f"{value:g}" for value in np.unique(written.values[column.missing & ~written.missing])]
-        if codes:
-            yield f"{code.name}: {some(codes, 5)} is taken to mean empty"
-        return
-    unseen = [level for level in column.levels if level and level not in (*code.levels, *code.known)]
-    if unseen:
-        taken = repr(code.known[0]) if code.known else "none of the known ones"
-        yield f"{code.name}: new or rare values count as {taken}: {some(unseen, 5)}"
+def _notes_on_columns(model: TrainedModel, columns: list[Column]) -> Iterator[str]:
+    """Yields notes on empty cells, gap codes, and categories that the model does not know."""
+    prepared_columns = model.as_trained(columns)
+    for code, raw, prepared in zip(model.encoding.columns, columns, prepared_columns, strict=True):
+        if prepared.missing.any():
+            yield f"{code.name}: {prepared.missing.sum():,} empty"
+        if isinstance(code, NumberCode):
+            yield from _note_on_gap_codes(code, raw, prepared)
+        else:
+            yield from _note_on_new_values(code, prepared)
+
+
+def _note_on_gap_codes(code: NumberCode, raw: Column, prepared: Column) -> Iterator[str]:
+    emptied = np.unique(raw.values[prepared.missing & ~raw.missing])
+    gap_codes = [f"{value:g}" for value in emptied]
+    if gap_codes:
+        yield f"{code.name}: {list_briefly(gap_codes, 5)} is taken to mean empty"
+
+
+def _note_on_new_values(code: CategoryCode, column: Column) -> Iterator[str]:
+    known = set(code.all_levels)
+    new_values = [level for level in column.levels if level and level not in known]
+    if new_values:
+        substitute = repr(code.known[0]) if code.known else "none of the known ones"
+        examples = list_briefly(new_values, 5)
+        yield f"{code.name}: new or rare values count as {substitute}: {examples}"

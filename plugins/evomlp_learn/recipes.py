@@ -7,64 +7,103 @@ from typing import Any
 import numpy as np
 from pydantic import Field
 
-from evomlp import Array, Fitness, Optimizer, Options, Samples, Targets
-from evomlp.objective import Objective
+from evomlp import Array, Fitness, Optimizer, Options, Predictor, Samples, Targets, solve
 from evomlp.references import resolve, short_name
 from evomlp_learn.measures import FunctionLoss, title_of
-from evomlp_learn.model import Member
 from evomlp_learn.screening import relevance
 from evomlp_mlp import MLP
 from evomlp_mlp.network import Activation
+from evomlp_training.objective import Objective
 
 BOX = (-30.0, 30.0)
+"""The bounds of every weight."""
+
+_SWARM = "dgco-greedy[population=25]"
+_SWARM_THEN_DESCENT = {"name": "hybrid", "first": _SWARM, "second": "lbfgs", "share": 0.7}
 
 
 class Choices(Options):
-    """What the user may fix; validation chooses the rest."""
+    """The settings that the user may fix. Validation chooses those that are left open."""
 
     optimizer: Any = "auto"
+    """Any optimizer, to train with it alone, or "auto" to try several."""
     metric: Any = None
+    """A measure, or a function of (actual, predicted). The default is accuracy or R²."""
     hidden: Any = None
+    """The sizes of the hidden layers."""
     activation: Activation | None = None
+    """The activation of the hidden layers."""
     evaluations: int | None = Field(None, ge=1)
-    """For each network."""
+    """The budget of each network."""
     seed: int = Field(0, ge=0)
+    """The seed of every split and search."""
 
 
 @dataclass(frozen=True)
 class Recipe:
+    """One way to train a network.
+
+    Attributes:
+        model: The network's architecture.
+        optimizer: What searches for the weights.
+        fitness: The measure that the search minimises.
+        evaluations: The budget of the search.
+        decay: The weight decay. The penalty is decay / 2 times the sum of the squared weights,
+            against the summed loss of the rows.
+        is_direct: Whether the fitness is the user's measure instead of the smooth loss. The
+            outputs are then not probabilities, and cannot be averaged with those of other recipes.
+        focus: Inputs are scaled by their relevance to this power. 0 leaves them as they are.
+    """
+
     model: MLP
     optimizer: Optimizer
     fitness: Fitness
     evaluations: int
     decay: float
-    """The penalty is decay / 2 times the sum of squared weights, against the summed loss of the rows."""
     is_direct: bool = False
-    """It searches on the user's measure, so its outputs are no probabilities to average with others'."""
     focus: float = 0.0
-    """Inputs are scaled by their relevance to this power, so that decay weighs more on the useless ones."""
 
     def __str__(self) -> str:
         stages = [short_name(stage) for stage in self.optimizer.stages()]
-        hidden = self.model.hidden if isinstance(self.model.hidden, str) else "-".join(map(str, self.model.hidden))
-        shape = f"{hidden} {self.model.activation} units" if hidden else "no hidden layer"
-        decay = f"weight decay {self.decay:g}" + ", inputs screened" * bool(self.focus)
-        return f"{' then '.join(stages[1:] or stages)} on {title_of(self.fitness)}, {shape}, {decay}"
+        if len(stages) > 1:
+            stages = stages[1:]  # The first is the hybrid that runs the others.
+        parts = [
+            f"{' then '.join(stages)} on {title_of(self.fitness)}",
+            _describe_layers(self.model),
+            f"weight decay {self.decay:g}",
+        ]
+        if self.focus:
+            parts.append("inputs screened")
+        return ", ".join(parts)
 
-    def fit(self, samples: Samples, seeds: Sequence[int], threads: int = 1) -> Member:
+    def fit(self, samples: Samples, seeds: Sequence[int], threads: int = 1) -> Predictor:
+        """Trains one network on the samples, with random draws that `seeds` determine."""
+        scaled = samples
         scales = np.ones(1, np.float32)
         if self.focus:
-            scales = relevance(samples, np.random.default_rng(seeds)).astype(np.float32) ** self.focus
-            samples = replace(samples, inputs=samples.inputs * scales)
-        objective = _Decayed(self, samples.astype(np.float32), threads)
-        reach = min(1.0, 2 / np.sqrt(max(objective.network.sizes)))
-        result = objective.search(BOX, (-reach, reach), self.evaluations, seeds).run(self.optimizer)
-        first_weights, _ = objective.network.layers(result.best)[0]
-        first_weights *= scales  # So that the network takes the inputs as they are.
-        return Member(objective.network, result.best)
+            rng = np.random.default_rng(seeds)
+            scales = relevance(samples, rng).astype(np.float32) ** self.focus
+            scaled = replace(samples, inputs=samples.inputs * scales)
+        objective = _Decayed(self, scaled.astype(np.float32), threads)
+        start_bound = min(1.0, 2 / np.sqrt(max(objective.network.sizes)))
+        instance = objective.instance(BOX, (-start_bound, start_bound), seeds)
+        best = solve(instance, self.optimizer, self.evaluations).best
+        # Move the scales into the first layer, so that the network takes unscaled inputs.
+        first_weights, _ = objective.network.layers(best)[0]
+        first_weights *= scales
+        return Predictor.fit(self.model, best, samples)
+
+
+def _describe_layers(model: MLP) -> str:
+    if not model.hidden:
+        return "no hidden layer"
+    sizes = model.hidden if isinstance(model.hidden, str) else "-".join(map(str, model.hidden))
+    return f"{sizes} {model.activation} units"
 
 
 class _Decayed(Objective):
+    """A recipe's objective: its fitness plus weight decay, which spares the biases."""
+
     def __init__(self, recipe: Recipe, samples: Samples, threads: int) -> None:
         super().__init__(recipe.model, recipe.fitness, samples, threads)
         self.network = recipe.model.network(samples.inputs.shape[1], samples.targets)
@@ -76,59 +115,102 @@ class _Decayed(Objective):
         return super().__call__(points) + np.square(points) @ self.strengths
 
     def gradient(self, point: Array) -> tuple[float, Array]:
-        loss, slope = super().gradient(point)
-        pull = self.strengths * point
-        return loss + float(pull @ point.astype(np.float64)), slope + 2 * pull
+        loss, gradient = super().gradient(point)
+        weighted = self.strengths * point
+        penalty = float(weighted @ point.astype(np.float64))
+        return loss + penalty, gradient + 2 * weighted
 
 
 def smooth_loss(targets: Targets) -> Fitness:
+    """Returns the differentiable measure for the targets: cross-entropy or the squared error."""
     return resolve(Fitness, "cross-entropy" if targets.classes else "mse")
 
 
 def linear_recipes(targets: Targets) -> list[Recipe]:
-    descent = resolve(Optimizer, "lbfgs")
-    return [Recipe(MLP(hidden=()), descent, smooth_loss(targets), 150, decay) for decay in (10.0, 0.3)]
+    """Returns two recipes without a hidden layer, one with strong decay and one with weak."""
+    lbfgs = resolve(Optimizer, "lbfgs")
+    return [
+        Recipe(MLP(hidden=()), lbfgs, smooth_loss(targets), 150, decay) for decay in (10.0, 0.3)
+    ]
 
 
 def recipes_for(choices: Choices, measure: Fitness, targets: Targets) -> list[Recipe]:
+    """Returns the recipes that validation chooses among.
+
+    Args:
+        choices: What the user has fixed. It overrides each recipe's defaults.
+        measure: The user's measure, which a direct recipe searches on.
+        targets: The encoded target of the table.
+    """
+    if choices.optimizer == "auto":
+        return _automatic_recipes(choices, measure, targets)
+
+    optimizer = choices.optimizer
     smooth = smooth_loss(targets)
+    if resolve(Optimizer, optimizer).uses_gradient:
+        return [
+            _recipe(choices, optimizer, smooth, (16,), "tanh", evaluations=600, decay=decay)
+            for decay in (3.0, 0.3)
+        ]
+    recipes = [_recipe(choices, optimizer, smooth, (8,), "tanh", evaluations=10_000, decay=0.3)]
+    if not _is_smooth_loss(measure, targets):
+        evaluations = 3 * _direct_budget(measure)
+        direct = _recipe(choices, optimizer, measure, (8,), "tanh", evaluations, decay=0.0)
+        recipes.append(replace(direct, is_direct=True))
+    return recipes
 
-    def recipe(
-        optimizer: object,
-        hidden: tuple[int, ...],
-        activation: Activation,
-        evaluations: int,
-        decay: float,
-        fitness: Fitness = smooth,
-    ) -> Recipe:
-        model = MLP(
-            hidden=hidden if choices.hidden is None else choices.hidden, activation=choices.activation or activation
-        )
-        chosen = resolve(Optimizer, optimizer)
-        chosen.load_libraries()
-        return Recipe(model, chosen, fitness, choices.evaluations or evaluations, decay, fitness is not smooth)
 
-    # Measures of squared error and the log loss are the smooth loss under another name.
-    is_smooth = measure.kind == smooth.kind
-    direct_budget = 500 if isinstance(measure, FunctionLoss) or measure.kind is None else 3000
-    if choices.optimizer != "auto":
-        if resolve(Optimizer, choices.optimizer).uses_gradient:
-            return [recipe(choices.optimizer, (16,), "tanh", 600, decay) for decay in (3.0, 0.3)]
-        direct = [] if is_smooth else [recipe(choices.optimizer, (8,), "tanh", 3 * direct_budget, 0.0, measure)]
-        return [recipe(choices.optimizer, (8,), "tanh", 10_000, 0.3), *direct]
-    swarm_then_descent = {"name": "hybrid", "first": "dgco-greedy[population=25]", "second": "lbfgs", "share": 0.7}
+def _automatic_recipes(choices: Choices, measure: Fitness, targets: Targets) -> list[Recipe]:
+    """Returns the recipes to try when the user has named no optimizer."""
+    smooth = smooth_loss(targets)
     # More rows support a wider network, and need more steps to fit it.
-    wide, steps = (32, 300) if len(targets) < 1500 else (64, 600)
-    recipes = [
-        *(linear_recipes(targets) if choices.hidden is None else []),
-        *(recipe("lbfgs", (32,), "relu", steps, decay) for decay in (10.0, 1.0, 0.03)),
-        recipe("lbfgs", (wide, wide), "relu", steps, 1.0),
-        replace(recipe("lbfgs", (32,), "relu", steps, 0.3), focus=0.5),
-        replace(recipe("lbfgs", (wide, wide), "relu", steps, 0.3), focus=1.0),
-        recipe(swarm_then_descent, (16,), "tanh", 1000, 0.3),
+    is_small = len(targets) < 1500
+    two_layers = (32, 32) if is_small else (64, 64)
+    steps = 300 if is_small else 600
+
+    def relu(hidden: tuple[int, ...], decay: float) -> Recipe:
+        return _recipe(choices, "lbfgs", smooth, hidden, "relu", steps, decay)
+
+    recipes = linear_recipes(targets) if choices.hidden is None else []
+    recipes += [
+        relu((32,), decay=10.0),
+        relu((32,), decay=1.0),
+        relu((32,), decay=0.03),
+        relu(two_layers, decay=1.0),
+        replace(relu((32,), decay=0.3), focus=0.5),
+        replace(relu(two_layers, decay=0.3), focus=1.0),
+        _recipe(choices, _SWARM_THEN_DESCENT, smooth, (16,), "tanh", evaluations=1000, decay=0.3),
     ]
-    return (
-        recipes
-        if is_smooth
-        else [*recipes, recipe("dgco-greedy[population=25]", (4,), "tanh", direct_budget, 0.0, measure)]
+    if not _is_smooth_loss(measure, targets):
+        direct = _recipe(choices, _SWARM, measure, (4,), "tanh", _direct_budget(measure), decay=0.0)
+        recipes.append(replace(direct, is_direct=True))
+    return recipes
+
+
+def _recipe(
+    choices: Choices,
+    optimizer: object,
+    fitness: Fitness,
+    hidden: tuple[int, ...],
+    activation: Activation,
+    evaluations: int,
+    decay: float,
+) -> Recipe:
+    """Returns a recipe in which the user's choices override the layers, activation and budget."""
+    model = MLP(
+        hidden=hidden if choices.hidden is None else choices.hidden,
+        activation=choices.activation or activation,
     )
+    budget = choices.evaluations or evaluations
+    return Recipe(model, resolve(Optimizer, optimizer), fitness, budget, decay)
+
+
+def _is_smooth_loss(measure: Fitness, targets: Targets) -> bool:
+    """Tells whether the measure is the smooth loss under another name, as R² and RMSE are."""
+    return measure.kind == smooth_loss(targets).kind
+
+
+def _direct_budget(measure: Fitness) -> int:
+    """Returns the evaluations for a search on the measure, which are fewer if it is slow."""
+    is_slow = isinstance(measure, FunctionLoss) or measure.kind is None
+    return 500 if is_slow else 3000

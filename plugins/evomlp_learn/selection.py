@@ -1,4 +1,8 @@
-"""Builds one model from a table: tries each recipe on held-out rows, keeps the best blend, and tunes the decision."""
+"""Builds one model from a table.
+
+Each recipe is tried on held-out rows, the best ensemble of them is kept, and the decision rule is
+tuned for the user's measure.
+"""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -6,28 +10,53 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from evomlp import Array, Fitness, Samples, Table, Targets
-from evomlp.encoding import Encoding, Scaling
-from evomlp.splitting import Split, folds
-from evomlp_learn.measures import score, tune_decision
+from evomlp import Array, Fitness, Predictor, Samples, Table, Targets
+from evomlp_learn.measures import score
 from evomlp_learn.model import Decision, Member, TrainedModel
 from evomlp_learn.outside import Ellipsoid
 from evomlp_learn.recipes import Recipe, smooth_loss
+from evomlp_learn.splits import Splits, inner_splits
+from evomlp_learn.tuning import tune_decision
+from evomlp_training.encoding import Encoding, Scaling
 
 SCALING = Scaling(inputs="robust")
-FOLDS = 5
-LARGE_TABLE = 5000
-"""Past this many rows, recipes are tried once, on a subsample of this size, and the chosen ones trained on the rest."""
-_MOST_VALIDATION_ROWS = 20_000
-_PLACES_FOR_FOLDS, _PLACES_TO_REFIT = 8, 4
+
+_ENSEMBLE_SLOTS = 8
+_REFITTED_ENSEMBLE_SLOTS = 4
+"""An ensemble that is trained again has fewer slots, because each costs one more network."""
+_BOOTSTRAP_SAMPLES = 60
+_WINS_NEEDED = 57
+"""A direct recipe must win 95% of the bootstrap samples."""
+
+
+@dataclass(frozen=True)
+class _Validation:
+    """The data on which recipes are tried and compared.
+
+    Attributes:
+        training: The training samples of each split.
+        held_out_inputs: The held-out inputs of each split.
+        held_out: The held-out samples of all splits, one split after another.
+        groups: The group of each row of `held_out`, if the table has groups.
+    """
+
+    training: list[Samples]
+    held_out_inputs: list[Array]
+    held_out: Samples
+    groups: Array | None
 
 
 @dataclass(frozen=True)
 class _Trial:
+    """A recipe, its network for each split, and their outputs on the rows that they did not see."""
+
     recipe: Recipe
-    members: list[Member]
+    predictors: list[Predictor]
     outputs: Array
-    """On the held-out rows, each from a network that did not see it."""
+
+
+_Ensemble = list[tuple[_Trial, float]]
+"""Trials with their shares of the average, largest first."""
 
 
 def build_model(
@@ -38,92 +67,174 @@ def build_model(
     *,
     threads: int = 1,
 ) -> TrainedModel:
+    """Builds the model that validation inside the table favours.
+
+    Args:
+        table: The rows to learn from. Every split respects its groups or its time order.
+        recipes: The candidates, as `training.resolve_choices` returns them.
+        measure: The user's measure, for which the decision rule is tuned.
+        seeds: The integers that determine every split and search.
+        threads: How many threads evaluate the networks.
+
+    Returns:
+        The model. Its `about` says which recipes won, of how many, and on how many rows.
+    """
     rng = np.random.default_rng(seeds)
     encoding = Encoding.fit(table, SCALING)
     samples = encoding.samples(table)
-    splits, final_rows = _plan(table, rng)
-    held_rows = np.concatenate([rows for _, rows in splits])
-    held_out, groups = samples.take(held_rows), None if table.groups is None else table.groups[held_rows]
-    parts = [(samples.take(train).astype(np.float32), samples.inputs[rows]) for train, rows in splits]
-    if table.target.levels and not all(np.ptp(train.targets.labels) for train, _ in parts):
-        recipes = [recipe for recipe in recipes if not recipe.is_direct]  # AUC and its like need two classes.
-    trials = [_try(recipe, parts, [*seeds, place], threads) for place, recipe in enumerate(recipes)]
+    splits, refit_rows = inner_splits(table, rng)
+    validation = _validation_data(samples, splits, table.groups)
+    trials = [
+        _try_recipe(recipe, validation, [*seeds, index], threads)
+        for index, recipe in enumerate(_usable_recipes(recipes, validation))
+    ]
 
-    count = _PLACES_FOR_FOLDS if final_rows is None else _PLACES_TO_REFIT
-    shares = _blend([trial for trial in trials if not trial.recipe.is_direct], held_out.targets, count)
-    outputs = np.sum([share * trial.outputs for trial, share in shares], axis=0)
-    decision = tune_decision(measure, outputs, held_out.targets, groups)
-    for trial in trials:
-        if trial.recipe.is_direct and _clearly_wins(trial.outputs, outputs, decision, measure, held_out.targets, rng):
-            shares, decision = [(trial, 1.0)], Decision()
-
-    if final_rows is None:
-        members = [replace(member, share=share / len(splits)) for trial, share in shares for member in trial.members]
-        model = TrainedModel(encoding, members, decision)
+    slots = _ENSEMBLE_SLOTS if refit_rows is None else _REFITTED_ENSEMBLE_SLOTS
+    ensemble, decision = _select(trials, slots, validation, measure, rng)
+    if refit_rows is None:
+        model = TrainedModel(encoding, _fold_members(ensemble), decision)
     else:
-        final = samples.take(final_rows).astype(np.float32)
-        # One network for each place in the blend: averaging them does what the folds' networks would.
-        places = [trial.recipe for trial, share in shares for _ in range(round(share * count))]
-        members = [
-            replace(recipe.fit(final, [*seeds, place], threads), share=1 / len(places))
-            for place, recipe in enumerate(places)
-        ]
+        members = _refitted_members(ensemble, samples.take(refit_rows), seeds, threads)
         model = TrainedModel(encoding, members, decision)
-        if table.target.levels and not (table.in_time_order or shares[0][0].recipe.is_direct):
-            decision = tune_decision(measure, model.average(held_out.inputs), held_out.targets, groups)
-            model = replace(model, decision=decision)
+        # In time order the new networks have seen the held-out rows, so the decision stays.
+        is_direct = ensemble[0][0].recipe.is_direct
+        if table.target.levels and not table.in_time_order and not is_direct:
+            model = _with_retuned_decision(model, validation, measure)
     if not table.target.levels and table.target.values.min() >= 0:
         model = replace(model, decision=Decision(least=0))
-    won = [{"recipe": str(trial.recipe), "share": share} for trial, share in shares]
+
+    won = [{"recipe": str(trial.recipe), "share": share} for trial, share in ensemble]
     return replace(
         model,
-        about={"won": won, "tried": len(recipes), "rows": len(table)},
+        about={"won": won, "tried": len(trials), "rows": len(table)},
         ellipsoid=Ellipsoid.fit(encoding, table.columns),
     )
 
 
-def holdout(table: Table, share: float, rng: np.random.Generator) -> tuple[Array, Array]:
-    size = max(1, min(round(share * len(table)), _MOST_VALIDATION_ROWS))
-    train, _, held_out = Split(test=size).divide(table, rng)
-    return train, held_out
+def greedy_ensemble(outputs: Array, targets: Targets, slots: int) -> list[tuple[int, float]]:
+    """Fills equal slots one by one, each with the candidate that most lowers the average's loss.
 
+    A candidate may fill several slots. The smooth loss is the judge, because on a small table a
+    count of mistakes would mostly reward luck.
 
-def _plan(table: Table, rng: np.random.Generator) -> tuple[list[tuple[Array, Array]], Array | None]:
-    """The splits to try recipes on, and the rows to train the chosen ones on again, if not to keep those networks."""
-    if table.in_time_order:
-        train, held_out = holdout(table, 0.25, rng)
-        return [(train[-LARGE_TABLE:], held_out)], np.arange(len(table))
-    if len(table) <= LARGE_TABLE:
-        return folds(table, FOLDS, rng), None
-    train, held_out = holdout(table, 0.12, rng)
-    return [(np.sort(rng.permutation(train)[:LARGE_TABLE]), held_out)], train
+    Args:
+        outputs: The candidates' outputs on held-out rows, of shape (candidates, rows, outputs).
+        targets: The targets of those rows.
+        slots: How many slots to fill.
 
-
-def _try(recipe: Recipe, parts: list[tuple[Samples, Array]], seeds: list[int], threads: int) -> _Trial:
-    members = [recipe.fit(train, [*seeds, fold], threads) for fold, (train, _) in enumerate(parts)]
-    outputs = [member.outputs(inputs) for member, (_, inputs) in zip(members, parts, strict=True)]
-    return _Trial(recipe, members, np.concatenate(outputs))
-
-
-def _blend(trials: list[_Trial], targets: Targets, places: int) -> list[tuple[_Trial, float]]:
-    """Fill a few equal places, each with the recipe that most lowers the average's loss.
-
-    The smooth loss judges, since on a small table a count of mistakes would mostly reward luck.
+    Returns:
+        The index of each chosen candidate with its share of the slots, largest share first.
     """
-    loss, outputs = smooth_loss(targets), np.array([trial.outputs for trial in trials])
-    picks: list[int] = []
-    for _ in range(places):
-        picks.append(int(loss.score((outputs[picks].sum(axis=0) + outputs) / (len(picks) + 1), targets).argmin()))
-    return [(trials[pick], count / len(picks)) for pick, count in Counter(picks).most_common()]
+    measure = smooth_loss(targets)
+    chosen: list[int] = []
+    for _ in range(slots):
+        averages = (outputs[chosen].sum(axis=0) + outputs) / (len(chosen) + 1)
+        chosen.append(int(measure.score(averages, targets).argmin()))
+    return [(index, count / slots) for index, count in Counter(chosen).most_common()]
+
+
+def _validation_data(samples: Samples, splits: Splits, groups: Array | None) -> _Validation:
+    held_out_rows = np.concatenate([rows for _, rows in splits])
+    return _Validation(
+        training=[samples.take(rows).astype(np.float32) for rows, _ in splits],
+        held_out_inputs=[samples.inputs[rows] for _, rows in splits],
+        held_out=samples.take(held_out_rows),
+        groups=None if groups is None else groups[held_out_rows],
+    )
+
+
+def _usable_recipes(recipes: Sequence[Recipe], validation: _Validation) -> Sequence[Recipe]:
+    """Leaves out direct recipes if a split trains on one class, since AUC and its like need two."""
+    if not validation.held_out.targets.classes:
+        return recipes
+    if all(np.ptp(samples.targets.labels) > 0 for samples in validation.training):
+        return recipes
+    return [recipe for recipe in recipes if not recipe.is_direct]
+
+
+def _try_recipe(recipe: Recipe, validation: _Validation, seeds: list[int], threads: int) -> _Trial:
+    predictors = [
+        recipe.fit(samples, [*seeds, index], threads)
+        for index, samples in enumerate(validation.training)
+    ]
+    outputs = [
+        predictor.outputs(inputs)
+        for predictor, inputs in zip(predictors, validation.held_out_inputs, strict=True)
+    ]
+    return _Trial(recipe, predictors, np.concatenate(outputs))
+
+
+def _select(
+    trials: list[_Trial],
+    slots: int,
+    validation: _Validation,
+    measure: Fitness,
+    rng: np.random.Generator,
+) -> tuple[_Ensemble, Decision]:
+    """Returns the tuned ensemble of the smooth trials, or a direct trial that clearly beats it."""
+    targets = validation.held_out.targets
+    smooth_trials = [trial for trial in trials if not trial.recipe.is_direct]
+    shares = greedy_ensemble(np.array([trial.outputs for trial in smooth_trials]), targets, slots)
+    ensemble = [(smooth_trials[index], share) for index, share in shares]
+    outputs = np.sum([share * trial.outputs for trial, share in ensemble], axis=0)
+    decision = tune_decision(measure, outputs, targets, validation.groups)
+
+    direct_trials = [trial for trial in trials if trial.recipe.is_direct]
+    for trial in direct_trials:
+        if _clearly_wins(trial.outputs, outputs, decision, measure, targets, rng):
+            ensemble = [(trial, 1.0)]
+            decision = Decision()
+    return ensemble, decision
 
 
 def _clearly_wins(
-    challenger: Array, holder: Array, decision: Decision, measure: Fitness, targets: Targets, rng: np.random.Generator
+    direct_outputs: Array,
+    ensemble_outputs: Array,
+    ensemble_decision: Decision,
+    measure: Fitness,
+    targets: Targets,
+    rng: np.random.Generator,
 ) -> bool:
-    """On the user's measure, in 95% of bootstrap samples."""
+    """Tells whether a direct recipe beats the ensemble in 95% of bootstrap samples."""
     wins = 0
-    for rows in rng.integers(len(targets), size=(60, len(targets))):
-        drawn = targets.take(rows)
-        scores = [score(measure, challenger[rows], drawn, Decision()), score(measure, holder[rows], drawn, decision)]
-        wins += bool(np.diff(measure.loss(np.array(scores)))[0] > 0)
-    return wins >= 57
+    for rows in rng.integers(len(targets), size=(_BOOTSTRAP_SAMPLES, len(targets))):
+        resampled = targets.take(rows)
+        scores = [
+            score(measure, direct_outputs[rows], resampled, Decision()),
+            score(measure, ensemble_outputs[rows], resampled, ensemble_decision),
+        ]
+        direct_loss, ensemble_loss = measure.loss(np.array(scores))
+        if direct_loss < ensemble_loss:
+            wins += 1
+    return wins >= _WINS_NEEDED
+
+
+def _fold_members(ensemble: _Ensemble) -> list[Member]:
+    """Returns the networks of the folds, which divide their recipe's share equally."""
+    members = []
+    for trial, share in ensemble:
+        for predictor in trial.predictors:
+            members.append(Member(predictor, share / len(trial.predictors)))
+    return members
+
+
+def _refitted_members(
+    ensemble: _Ensemble, samples: Samples, seeds: Sequence[int], threads: int
+) -> list[Member]:
+    """Trains one network for each slot. Their average does what that of the folds' would."""
+    recipes = []
+    for trial, share in ensemble:
+        recipes += [trial.recipe] * round(share * _REFITTED_ENSEMBLE_SLOTS)
+    samples = samples.astype(np.float32)
+    return [
+        Member(recipe.fit(samples, [*seeds, slot], threads), share=1 / len(recipes))
+        for slot, recipe in enumerate(recipes)
+    ]
+
+
+def _with_retuned_decision(
+    model: TrainedModel, validation: _Validation, measure: Fitness
+) -> TrainedModel:
+    outputs = model.average(validation.held_out.inputs)
+    decision = tune_decision(measure, outputs, validation.held_out.targets, validation.groups)
+    return replace(model, decision=decision)

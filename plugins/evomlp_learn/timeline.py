@@ -1,8 +1,8 @@
-"""The even steps of a series' times: which times come next, which are absent, and how many make a season."""
+"""The even steps of a series' times: which come next, which are absent, and what a season is."""
 
 import re
-from dataclasses import dataclass
-from typing import Literal, Self
+from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 
@@ -10,109 +10,186 @@ from evomlp import Array
 from evomlp_tables.clocks import Clock
 from evomlp_tables.dates import SECONDS_IN_A_DAY
 
+# Durations are in microseconds.
+_MILLISECOND = 1000
 _SECOND = 10**6
 _DAY = SECONDS_IN_A_DAY * _SECOND
+_UNIX_TIME_UNITS = {10: _SECOND, 13: _MILLISECOND}
+"""The unit of a Unix time, by its number of digits."""
+
 _A_MONDAY = np.datetime64("1970-01-05")
-_MOST_STEPS_IN_A_DAY = 288
-_LATEST = 12
-"""So many last steps must be even for the times to be continued."""
-_MOST_ABSENT = 0.2
-"""As a share of the steps. With more, as in a series of office hours, the rows themselves are the steps."""
+_MAX_STEPS_IN_A_DAY = 288
+_EVEN_STEPS_TO_CONTINUE = 12
+"""Uneven times are still continued if this many last steps are even."""
+_MAX_SHARE_ABSENT = 0.2
+"""If more steps are absent, as in a series of office hours, the rows themselves are the steps."""
 
 
 @dataclass(frozen=True)
 class Timeline:
-    """Times as ticks, of which most rows advance by one step. A "number" is a column's own."""
+    """A series' times as ticks, which advance by one step from most rows to the next.
+
+    Attributes:
+        unit: What a tick counts. A "number" is the value of a column that is not a date.
+        ticks: Each row's time in that unit.
+        step: The usual number of ticks between rows.
+        shift: The microseconds from a tick to the time that is written for it.
+        is_month_end: Whether the times are the last days of months. A tick is then the next month.
+        separator: What is written between a date and its time of day.
+        zone: The time zone as it is written after a time, or "".
+    """
 
     unit: Literal["month", "working day", "microsecond", "number"]
     ticks: Array
     step: float
     shift: int = 0
-    """The microseconds from a tick to the time that is written for it."""
     is_month_end: bool = False
     separator: str = " "
     zone: str = ""
 
-    @classmethod
-    def of(cls, clock: Clock, last_cell: str) -> Self | None:
-        """Takes a clock in rising order. Its times are continued in the manner of its last cell."""
-        if len(clock.values) < 3:
-            return None
-        if not clock.is_calendar:
-            return cls("number", clock.values, _usual_step(clock.values))
-        utc = np.rint(clock.values * _DAY).astype(np.int64)
-        if not re.search(r":\d\d[.,]\d{4}", last_cell):  # Days as floats are good to a microsecond at best.
-            utc = (utc + 500) // 1000 * 1000
-        offsets = np.zeros(len(utc), np.int64) if clock.offsets is None else clock.offsets.astype(np.int64) * _SECOND
-        local, separator = utc + offsets, "T" if re.search(r"\dT\d", last_cell) else " "
-        zone = "" if clock.offsets is None else _spell_zone(int(offsets[-1]), last_cell)
-        for is_month_end in (False, True):  # The day after a month's last is a first.
-            moments = (local + _DAY if is_month_end else local).astype("datetime64[us]")
-            months = moments.astype("datetime64[M]")
-            into = (moments - months).astype(np.int64)
-            if (into == into[0]).all():
-                ticks = months.astype(np.int64)
-                return cls("month", ticks, _usual_step(ticks), int(into[0]), is_month_end, separator, zone)
-        if not (np.diff(local) % _DAY).any():  # Days keep their local time when the clocks change.
-            days = (local // _DAY).astype("datetime64[D]")
-            if _usual_step(local) == _DAY and len(days) > 10 and np.is_busday(days).all():
-                return cls(
-                    "working day", np.busday_count(_A_MONDAY, days), 1, int(local[0] % _DAY), False, separator, zone
-                )
-            return cls("microsecond", local, _usual_step(local), 0, False, separator, zone)
-        return cls("microsecond", utc, _usual_step(utc), int(offsets[-1]), False, separator, zone)
-
     def positions(self) -> Array | None:
-        """Returns each row's number of steps from the first, if all lie on whole steps and few steps are absent."""
+        """Returns each row's number of steps from the first.
+
+        It is None unless all rows lie on whole steps and few steps are absent.
+        """
         steps = np.diff(self.ticks) / self.step
-        whole = np.rint(steps).astype(np.int64)
-        if (whole < 1).any() or np.abs(steps - whole).max() > 1e-3 or len(whole) < (1 - _MOST_ABSENT) * whole.sum():
+        whole_steps = np.rint(steps).astype(np.int64)
+        if (whole_steps < 1).any() or np.abs(steps - whole_steps).max() > 1e-3:
             return None
-        return np.append(0, whole.cumsum())
+        if len(whole_steps) < (1 - _MAX_SHARE_ABSENT) * whole_steps.sum():
+            return None
+        return np.append(0, whole_steps.cumsum())
 
     def next_times(self, count: int) -> list[str] | None:
-        """Returns the times after the last, if the steps are even."""
-        if self.positions() is None and not np.allclose(np.diff(self.ticks[-_LATEST - 1 :]), self.step, atol=0):
+        """Returns the `count` times after the last as text, or None if the steps are uneven."""
+        last_steps = np.diff(self.ticks[-_EVEN_STEPS_TO_CONTINUE - 1 :])
+        if self.positions() is None and not np.allclose(last_steps, self.step, atol=0):
             return None
         if self.unit == "number":
             times = self.ticks[-1] + self.step * np.arange(1, count + 1)
-            # Twelve digits hide the rounding errors of fractions, but a Unix time in milliseconds has thirteen.
+            # Twelve digits hide the rounding errors of fractions, but a Unix time in milliseconds
+            # has thirteen.
             return [f"{time:.12g}" if time % 1 else f"{time:.0f}" for time in times]
-        ticks = self.ticks[-1] + int(self.step) * np.arange(-2, count + 1)
-        if self.unit == "month":
-            ticks = ticks.astype("datetime64[M]").astype("datetime64[us]").astype(np.int64)
-        if self.unit == "working day":
-            ticks = np.busday_offset(_A_MONDAY, ticks).astype("datetime64[us]").astype(np.int64)
-        moments = ticks + self.shift - (_DAY if self.is_month_end else 0)
-        units: dict[Literal["D", "s", "ms", "us"], int] = {"D": _DAY, "s": _SECOND, "ms": 1000, "us": 1}
-        if self.zone:
-            del units["D"]
-        unit = next(name for name, size in units.items() if not (moments % size).any())
-        texts = np.datetime_as_string(moments[3:].astype("datetime64[us]"), unit)
+
+        # The last three known times take part in choosing the precision.
+        moments = self._moments(self.ticks[-1] + int(self.step) * np.arange(-2, count + 1))
+        precision = _coarsest_precision(moments, has_zone=bool(self.zone))
+        texts = np.datetime_as_string(moments[3:].astype("datetime64[us]"), precision)
         return [text.replace("T", self.separator) + self.zone for text in texts]
 
+    def _moments(self, ticks: Array) -> Array:
+        """Returns the times that are written for the ticks, in microseconds from 1970."""
+        if self.unit == "month":
+            ticks = ticks.astype("datetime64[M]").astype("datetime64[us]").astype(np.int64)
+        elif self.unit == "working day":
+            ticks = np.busday_offset(_A_MONDAY, ticks).astype("datetime64[us]").astype(np.int64)
+        if self.is_month_end:
+            return ticks + self.shift - _DAY
+        return ticks + self.shift
+
     def season(self) -> int | None:
-        """Returns how many steps make the cycle of the calendar that a series like this is likely to follow."""
+        """Returns the steps in the calendar's cycle that such a series likely follows, or None."""
         if self.positions() is None:
             return None
         if self.unit == "month":
             return 12 // int(self.step) if 12 % self.step == 0 else None
         if self.unit == "working day":
             return 5
-        step = self.step
-        if self.unit == "number":  # Only Unix times, in seconds or milliseconds, tell how long a step is.
-            step *= {10: _SECOND, 13: 1000}.get(len(f"{self.ticks[0]:.0f}"), np.nan)
-        if step in (_DAY, 7 * _DAY):
-            return 7 if step == _DAY else 52
-        return int(_DAY // step) if _DAY % step == 0 and _DAY // step <= _MOST_STEPS_IN_A_DAY else None
+        if self.unit == "microsecond":
+            return _season_of_step(self.step)
+        # Among numbers, only Unix times tell how long a step is.
+        unit = _UNIX_TIME_UNITS.get(len(f"{self.ticks[0]:.0f}"))
+        return _season_of_step(self.step * unit) if unit else None
+
+
+def timeline_of(clock: Clock, last_cell: str) -> Timeline | None:
+    """Returns the timeline of a series' times, or None if there are fewer than three.
+
+    Args:
+        clock: The times, in rising order.
+        last_cell: The last time as the file writes it. Later times are written in its manner.
+    """
+    if len(clock.values) < 3:
+        return None
+    if not clock.is_calendar:
+        return Timeline("number", clock.values, _usual_step(clock.values))
+
+    utc = np.rint(clock.values * _DAY).astype(np.int64)
+    has_microseconds = re.search(r":\d\d[.,]\d{4}", last_cell)
+    if not has_microseconds:
+        # Days as floats are good to a microsecond at best, so round to milliseconds.
+        utc = (utc + _MILLISECOND // 2) // _MILLISECOND * _MILLISECOND
+    if clock.offsets is None:
+        offsets = np.zeros(len(utc), np.int64)
+        zone = ""
+    else:
+        offsets = clock.offsets.astype(np.int64) * _SECOND
+        zone = _format_zone(int(offsets[-1]), last_cell)
+
+    # Months and days keep their local time when the clocks change, and shorter steps their length.
+    local = utc + offsets
+    timeline = _monthly_timeline(local) or _daily_timeline(local)
+    if timeline is None:
+        timeline = Timeline("microsecond", utc, _usual_step(utc), shift=int(offsets[-1]))
+    separator = "T" if re.search(r"\dT\d", last_cell) else " "
+    return replace(timeline, separator=separator, zone=zone)
+
+
+def _monthly_timeline(local: Array) -> Timeline | None:
+    """Returns a timeline if all times are equally far into their months, or all at their ends."""
+    for is_month_end in (False, True):
+        # The day after a month's last is a first.
+        moments = (local + _DAY if is_month_end else local).astype("datetime64[us]")
+        months = moments.astype("datetime64[M]")
+        into_month = (moments - months).astype(np.int64)
+        if (into_month == into_month[0]).all():
+            ticks = months.astype(np.int64)
+            return Timeline("month", ticks, _usual_step(ticks), int(into_month[0]), is_month_end)
+    return None
+
+
+def _daily_timeline(local: Array) -> Timeline | None:
+    """Returns a timeline if all times are whole days apart."""
+    if (np.diff(local) % _DAY).any():
+        return None
+    days = (local // _DAY).astype("datetime64[D]")
+    step = _usual_step(local)
+    if step == _DAY and len(days) > 10 and np.is_busday(days).all():
+        ticks = np.busday_count(_A_MONDAY, days)
+        return Timeline("working day", ticks, step=1, shift=int(local[0] % _DAY))
+    return Timeline("microsecond", local, step)
 
 
 def _usual_step(ticks: Array) -> float:
+    """Returns the median step, or 1 if that is zero."""
     return float(np.quantile(np.diff(ticks), 0.5, method="lower")) or 1.0
 
 
-def _spell_zone(offset: int, last_cell: str) -> str:
-    if not offset and last_cell.upper().endswith("Z"):
+def _season_of_step(microseconds: float) -> int | None:
+    """Returns the steps in a week of days, a year of weeks, or a day of shorter steps."""
+    if microseconds == _DAY:
+        return 7
+    if microseconds == 7 * _DAY:
+        return 52
+    if _DAY % microseconds == 0 and _DAY // microseconds <= _MAX_STEPS_IN_A_DAY:
+        return int(_DAY // microseconds)
+    return None
+
+
+def _coarsest_precision(moments: Array, has_zone: bool) -> Literal["D", "s", "ms", "us"]:
+    """Returns the largest unit that writes the moments exactly. A zone needs a time of day."""
+    if (moments % _MILLISECOND).any():
+        return "us"
+    if (moments % _SECOND).any():
+        return "ms"
+    if has_zone or (moments % _DAY).any():
+        return "s"
+    return "D"
+
+
+def _format_zone(offset: int, last_cell: str) -> str:
+    if offset == 0 and last_cell.upper().endswith("Z"):
         return "Z"
+    sign = "-" if offset < 0 else "+"
     hours, minutes = divmod(abs(offset) // (60 * _SECOND), 60)
-    return f"{'-' if offset < 0 else '+'}{hours:02}:{minutes:02}"
+    return f"{sign}{hours:02}:{minutes:02}"

@@ -1,49 +1,93 @@
-"""`evomlp train`: build a model, and estimate its score by building others that never see their test rows."""
+"""The work of `evomlp train`.
+
+It builds a model on all rows, and estimates that model's score by building others in the same way
+that never see their test rows.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from evomlp import Array, Fitness, InputError, Table, Targets
-from evomlp.encoding import Encoding
-from evomlp.parallel import cores, map_in_order
 from evomlp.sums import count_confusion
-from evomlp_learn.estimate import Estimate, Splits, Tested, estimates_of, outer_splits, try_on
+from evomlp.system.parallel import cores, map_in_order
+from evomlp_learn.estimate import Estimate, SplitResult, estimates_of, evaluate_split
 from evomlp_learn.measures import resolve_measure, title_of
 from evomlp_learn.model import TrainedModel
 from evomlp_learn.recipes import Choices, Recipe, recipes_for
-from evomlp_learn.selection import LARGE_TABLE, SCALING, build_model
+from evomlp_learn.selection import SCALING, build_model
+from evomlp_learn.splits import LARGE_TABLE, Splits, outer_splits
+from evomlp_training.encoding import Encoding
 
-MIN_ROWS, MIN_GROUPS = 10, 3
+MIN_ROWS = 10
+MIN_GROUPS = 3
+
+Progress = Callable[[int, int, int], None]
+"""A function that is called with the numbers of finished models, failed ones (0), and all."""
 
 
 @dataclass(frozen=True)
 class Training:
-    """Everything but the model comes from rows that took no part in fitting or choosing what predicted them."""
+    """A trained model, and how well to expect it to do.
+
+    Every figure comes from tested rows, which took no part in fitting or choosing the model that
+    predicted them.
+
+    Attributes:
+        model: The model that was built on all rows.
+        measure: The user's measure.
+        method: How the rows were split for the estimates, in words.
+        estimates: The estimates of "model", "linear model" and "constant".
+        at_random: The model's estimate if the rows are taken to be independent, or None if that
+            was not asked for.
+        least_clear_lead: Two standard errors of the model's lead over the constant.
+        actual: The class index or value of each tested row.
+        predicted: The prediction for each tested row.
+        importance: By column, how much worse the measure gets when the column is shuffled,
+            largest first.
+        reliance: The same for the squared error, which also responds to a column that decides
+            only a few rows.
+    """
 
     model: TrainedModel
     measure: Fitness
     method: str
     estimates: dict[str, Estimate]
     at_random: Estimate | None
-    """Of a model that takes the rows to be independent, if that was asked for."""
     least_clear_lead: float
-    """Two standard errors of the model's lead over the constant."""
     actual: Array
     predicted: Array
     importance: dict[str, float]
-    """How much worse the measure gets when a column is shuffled; largest first."""
     reliance: dict[str, float]
-    """The same for the squared error, which also feels a column that decides only a few rows."""
 
     @property
     def confusion(self) -> Array:
-        return count_confusion(self.predicted[None], self.actual, len(self.model.classes))[0].astype(int)
+        """The counts of tested rows, with actual classes as rows and predicted ones as columns."""
+        counts = count_confusion(self.predicted[None], self.actual, len(self.model.classes))
+        return counts[0].astype(int)
 
 
-def prepare(table: Table, choices: Choices) -> tuple[Fitness, list[Recipe], Targets]:
-    targets = Encoding.fit(replace(table, columns=table.columns[:1]), SCALING).target.encode(table.target.values)
+class _Build(NamedTuple):
+    """One model to build: the final one if `split` is None, and otherwise one to test."""
+
+    table: Table
+    split: tuple[Array, Array] | None
+    seeds: list[int]
+
+
+def resolve_choices(table: Table, choices: Choices) -> tuple[Fitness, list[Recipe], Targets]:
+    """Resolves the user's choices for a table.
+
+    Args:
+        table: The rows to learn from.
+        choices: What the user has fixed.
+
+    Returns:
+        The measure and the recipes to give to `build_model`, and the encoded target.
+    """
+    targets = _encoded_target(table)
     measure = resolve_measure(choices.metric, targets)
     return measure, recipes_for(choices, measure, targets), targets
 
@@ -52,75 +96,132 @@ def train(
     table: Table,
     choices: Choices,
     jobs: int | None = None,
-    progress: Callable[[int, int, int], None] | None = None,
+    progress: Progress | None = None,
     independent: Table | None = None,
 ) -> Training:
     """Builds a model of the table and estimates its score.
 
-    `independent` is the same table without its groups or its order, if its score under a random split is wanted too.
+    Args:
+        table: The rows to learn from. Every split respects its groups or its time order.
+        choices: What the user has fixed.
+        jobs: How many cores to use. None is all of them.
+        progress: Called at the start and after each model.
+        independent: The same table without its groups or its order, if the score under a random
+            split is wanted too.
+
+    Returns:
+        The model with its estimates.
+
+    Raises:
+        InputError: If the table has too few rows or groups, or the choices do not suit it.
     """
-    if len(table) < MIN_ROWS:
-        raise InputError(f"{len(table)} rows are too few to validate a model on; it takes at least {MIN_ROWS}")
-    if table.groups is not None and len(np.unique(table.groups)) < MIN_GROUPS:
-        raise InputError(f"validating by group takes at least {MIN_GROUPS} groups")
-    measure, recipes, targets = prepare(table, choices)
-    splits, method = _outer_splits(table, choices)
-    tasks: list[tuple[Table, tuple[Array, Array] | None, int]] = [(table, None, 0)]
-    tasks += [(table, split, fold) for fold, split in enumerate(splits, 1)]
+    _check_size(table)
+    measure, recipes, targets = resolve_choices(table, choices)
+    splits, method = _outer_splits(table, choices.seed)
+    builds = [_Build(table, None, [choices.seed, 0]), *_test_builds(table, splits, choices.seed)]
     if independent is not None:
-        random_splits, _ = _outer_splits(independent, choices)
-        tasks += [(independent, split, fold) for fold, split in enumerate(random_splits, 1)]
+        random_splits, _ = _outer_splits(independent, choices.seed)
+        builds += _test_builds(independent, random_splits, choices.seed)
 
-    # A large table is not copied to other processes; its runs take threads instead.
-    threads = cores(jobs) if len(table) > 10 * LARGE_TABLE else 1
-    calls = [(own, split, recipes, measure, [choices.seed, fold], threads) for own, split, fold in tasks]
-    report, done = progress or (lambda *counts: None), []
-    report(0, 0, len(calls))
-    for found in map_in_order(_build_or_test, calls, 1 if threads > 1 else jobs):
-        done.append(found)
-        report(len(done), 0, len(calls))
-    model = next(each for each in done if isinstance(each, TrainedModel))
-    every_test = [each for each in done if isinstance(each, Tested)]
-    tests, random_tests = every_test[: len(splits)], every_test[len(splits) :]
-
-    estimates, error_of_lead = estimates_of(tests, splits, table, targets, measure)
+    model, all_results = _run_builds(builds, recipes, measure, jobs, progress)
+    results = all_results[: len(splits)]
+    estimates, error_of_lead = estimates_of(results, splits, table, targets, measure)
     at_random = None
     if independent is not None:
-        own_targets = prepare(independent, choices)[2]
-        at_random = estimates_of(random_tests, random_splits, independent, own_targets, measure)[0]["model"]
-    own = estimates["model"]
-    about = {"measure": title_of(measure), "estimate": own.score, "standard_error": own.spread, "by": method}
-    losses = np.nan_to_num([each.importance for each in tests]).mean(axis=0)
-    importance, reliance = (
-        {table.columns[index].name: float(own[index]) for index in np.argsort(-own, kind="stable")} for own in losses.T
-    )
+        random_results = all_results[len(splits) :]
+        random_estimates, _ = estimates_of(
+            random_results, random_splits, independent, _encoded_target(independent), measure
+        )
+        at_random = random_estimates["model"]
+
+    importance = np.nan_to_num([result.importance for result in results]).mean(axis=0)
     return Training(
-        model=replace(model, about=model.about | about),
+        model=_with_estimate(model, estimates["model"], measure, method),
         measure=measure,
         method=method,
         estimates=estimates,
         at_random=at_random,
         least_clear_lead=2 * error_of_lead,
-        actual=table.target.values[np.concatenate([rows for _, rows in splits])],
-        predicted=np.concatenate([each.predicted for each in tests]),
-        importance=importance,
-        reliance=reliance,
+        actual=table.target.values[np.concatenate([test_rows for _, test_rows in splits])],
+        predicted=np.concatenate([result.predicted for result in results]),
+        importance=_by_column(table, importance[:, 0]),
+        reliance=_by_column(table, importance[:, 1]),
     )
 
 
-def _outer_splits(table: Table, choices: Choices) -> tuple[Splits, str]:
+def _check_size(table: Table) -> None:
+    if len(table) < MIN_ROWS:
+        raise InputError(
+            f"{len(table)} rows are too few to validate a model on; it takes at least {MIN_ROWS}"
+        )
+    if table.groups is not None and len(np.unique(table.groups)) < MIN_GROUPS:
+        raise InputError(f"validating by group takes at least {MIN_GROUPS} groups")
+
+
+def _encoded_target(table: Table) -> Targets:
+    # Only the target's code is needed, so fitting one input column is enough.
+    encoding = Encoding.fit(replace(table, columns=table.columns[:1]), SCALING)
+    return encoding.target.encode(table.target.values)
+
+
+def _outer_splits(table: Table, seed: int) -> tuple[Splits, str]:
     inputs = Encoding.fit(table.take(slice(LARGE_TABLE)), SCALING).width
-    return outer_splits(table, inputs, np.random.default_rng(choices.seed))
+    return outer_splits(table, inputs, seed)
 
 
-def _build_or_test(
-    table: Table,
-    split: tuple[Array, Array] | None,
+def _test_builds(table: Table, splits: Splits, seed: int) -> list[_Build]:
+    return [_Build(table, split, [seed, number]) for number, split in enumerate(splits, start=1)]
+
+
+def _run_builds(
+    builds: list[_Build],
     recipes: Sequence[Recipe],
     measure: Fitness,
-    seeds: list[int],
-    threads: int,
-) -> TrainedModel | Tested:
+    jobs: int | None,
+    progress: Progress | None,
+) -> tuple[TrainedModel, list[SplitResult]]:
+    """Returns the final model, and the results of the other builds in their order."""
+    # A very large table is not copied to other processes. Its networks take threads instead.
+    threads = cores(jobs) if len(builds[0].table) > 10 * LARGE_TABLE else 1
+    processes = 1 if threads > 1 else jobs
+    calls = [(build, recipes, measure, threads) for build in builds]
+    outcomes = []
+    if progress:
+        progress(0, 0, len(calls))
+    for outcome in map_in_order(_run_build, calls, processes):
+        outcomes.append(outcome)
+        if progress:
+            progress(len(outcomes), 0, len(calls))
+    (model,) = [outcome for outcome in outcomes if isinstance(outcome, TrainedModel)]
+    return model, [outcome for outcome in outcomes if isinstance(outcome, SplitResult)]
+
+
+def _run_build(
+    build: _Build, recipes: Sequence[Recipe], measure: Fitness, threads: int
+) -> TrainedModel | SplitResult:
+    table, split, seeds = build
     if split is None:
         return build_model(table, recipes, measure, seeds, threads=threads)
-    return try_on(table.take(split[0]), table.take(split[1]), recipes, measure, seeds, threads)
+    train_rows, test_rows = split
+    return evaluate_split(
+        table.take(train_rows), table.take(test_rows), recipes, measure, seeds, threads
+    )
+
+
+def _with_estimate(
+    model: TrainedModel, estimate: Estimate, measure: Fitness, method: str
+) -> TrainedModel:
+    """Returns the model with its estimate recorded in `about`."""
+    about = {
+        "measure": title_of(measure),
+        "estimate": estimate.score,
+        "standard_error": estimate.standard_error,
+        "by": method,
+    }
+    return replace(model, about=model.about | about)
+
+
+def _by_column(table: Table, values: Array) -> dict[str, float]:
+    """Returns one value for each column under the column's name, largest first."""
+    order = np.argsort(-values, kind="stable")
+    return {table.columns[index].name: float(values[index]) for index in order}

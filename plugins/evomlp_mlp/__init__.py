@@ -1,4 +1,4 @@
-"""The multilayer perceptron and its evaluators."""
+"""The multilayer perceptron, with evaluators in C, NumPy and PyTorch."""
 
 import evomlp
 from evomlp_mlp.kernel import INSTRUCTION_SETS
@@ -12,4 +12,5 @@ EVOMLP_API = 1
 
 @evomlp.hookimpl
 def evomlp_models() -> dict[str, type[evomlp.Model]]:
+    """Returns this plugin's models by the names that specs use."""
     return {"mlp": MLP}

@@ -1,7 +1,8 @@
 /* Scores a population of multilayer perceptrons, with rows in the vector lanes.
  *
- * This file is the Python binding and the choice of instructions. The arithmetic is in _kernel_body.h, which is
- * compiled once for each instruction set. kernel.py packs the data: blocks of BLOCK rows, column by column.
+ * This file is the Python binding and the choice of instructions. The arithmetic is in
+ * _kernel_body.h, which is compiled once for each instruction set. kernel.py packs the data into
+ * blocks of BLOCK rows, column by column.
  */
 #define Py_LIMITED_API 0x030B0000
 #define PY_SSIZE_T_CLEAN
@@ -17,9 +18,10 @@
 
 #define BLOCK 64
 #define ALIGNMENT 64
-#define CACHED_INPUT_BYTES (128 * 1024) /* every network meets this many inputs before the next ones are read */
+/* Every network is scored on this much input, while it is in the cache, before more is read. */
+#define CACHED_INPUT_BYTES (128 * 1024)
 
-/* In the order of the tuples in kernel.py. */
+/* Both enums are in the order of the tuples in kernel.py. */
 enum activation { SIGMOID, TANH, RELU, LINEAR, SOFTMAX, ACTIVATIONS };
 enum kind { OUTPUTS, SQUARED_ERROR, ABSOLUTE_ERROR, LOG_LOSS, CONFUSION, KINDS };
 
@@ -89,13 +91,17 @@ static void run_without_denormals(int variant, const struct job *job) {
 #endif
 }
 
-/* Completes the job from its buffers' lengths. Returns the widest layer, or 0 if they do not fit together. */
-static ptrdiff_t measure(struct job *job, Py_ssize_t points, Py_ssize_t inputs, Py_ssize_t targets, Py_ssize_t results) {
+/* Completes the job from its buffers' lengths in bytes. Returns the number of units in the widest
+ * layer, or 0 if the lengths do not fit together. */
+static ptrdiff_t complete_job(struct job *job, Py_ssize_t points, Py_ssize_t inputs,
+                              Py_ssize_t targets, Py_ssize_t results) {
     const ptrdiff_t real = sizeof(float);
     if (job->layers < 1 || job->rows < 1 || job->rows > inputs || job->sizes[0] < 1) return 0;
-    if (job->hidden < 0 || job->hidden >= SOFTMAX || job->output < 0 || job->output >= ACTIVATIONS) return 0;
+    if (job->hidden < 0 || job->hidden >= SOFTMAX ||
+        job->output < 0 || job->output >= ACTIVATIONS) return 0;
     if (job->kind < 0 || job->kind >= KINDS) return 0;
-    ptrdiff_t widest = 0, outputs = job->sizes[job->layers], padded = (job->rows + BLOCK - 1) / BLOCK * BLOCK;
+    ptrdiff_t widest = 0, outputs = job->sizes[job->layers],
+              padded = (job->rows + BLOCK - 1) / BLOCK * BLOCK;
     for (ptrdiff_t layer = 0; layer < job->layers; layer++) {
         ptrdiff_t units = job->sizes[layer + 1];
         if (units < 1) return 0;
@@ -104,11 +110,14 @@ static ptrdiff_t measure(struct job *job, Py_ssize_t points, Py_ssize_t inputs, 
     }
     job->networks = points / real / job->dimension;
     job->classes = outputs == 1 ? 2 : outputs;
-    ptrdiff_t each = job->kind == OUTPUTS     ? outputs * padded * real
-                     : job->kind == CONFUSION ? job->classes * job->classes * (ptrdiff_t)sizeof(double)
-                                              : (ptrdiff_t)sizeof(double);
-    int fits = points == job->networks * job->dimension * real && inputs == padded * job->sizes[0] * real &&
-               targets == padded * (outputs + 1) * real && results == job->networks * each;
+    ptrdiff_t result_bytes =
+        job->kind == OUTPUTS     ? outputs * padded * real
+        : job->kind == CONFUSION ? job->classes * job->classes * (ptrdiff_t)sizeof(double)
+                                 : (ptrdiff_t)sizeof(double);
+    int fits = points == job->networks * job->dimension * real &&
+               inputs == padded * job->sizes[0] * real &&
+               targets == padded * (outputs + 1) * real &&
+               results == job->networks * result_bytes;
     return fits ? widest : 0;
 }
 
@@ -118,12 +127,15 @@ static PyObject *score(PyObject *self, PyObject *args) {
     Py_buffer points, inputs, targets, sizes, results;
     Py_ssize_t rows;
     int variant;
-    if (!PyArg_ParseTuple(args, "iiy*y*y*ny*iiffw*", &variant, &job.kind, &points, &inputs, &targets, &rows, &sizes,
-                          &job.hidden, &job.output, &job.slant, &job.threshold, &results))
+    if (!PyArg_ParseTuple(args, "iiy*y*y*ny*iiffw*", &variant, &job.kind, &points, &inputs,
+                          &targets, &rows, &sizes, &job.hidden, &job.output, &job.slant,
+                          &job.threshold, &results))
         return NULL;
-    job.points = points.buf, job.inputs = inputs.buf, job.targets = targets.buf, job.results = results.buf;
-    job.sizes = sizes.buf, job.layers = sizes.len / (Py_ssize_t)sizeof(int32_t) - 1, job.rows = rows;
-    ptrdiff_t widest = measure(&job, points.len, inputs.len, targets.len, results.len);
+    job.points = points.buf, job.inputs = inputs.buf, job.targets = targets.buf,
+    job.results = results.buf;
+    job.sizes = sizes.buf, job.layers = sizes.len / (Py_ssize_t)sizeof(int32_t) - 1,
+    job.rows = rows;
+    ptrdiff_t widest = complete_job(&job, points.len, inputs.len, targets.len, results.len);
     char *memory = NULL;
     if (!widest || variant < 0 || variant >= usable_variants()) {
         PyErr_SetString(PyExc_ValueError, "the kernel's arguments do not fit together");
@@ -153,11 +165,15 @@ static PyObject *instruction_sets(PyObject *self, PyObject *unused) {
 }
 
 static PyMethodDef methods[] = {
-    {"score", score, METH_VARARGS, "Write each network's outputs, or add its sum, to the results."},
-    {"instruction_sets", instruction_sets, METH_NOARGS, "The variants that this processor runs, slowest first."},
+    {"score", score, METH_VARARGS,
+     "Write each network's outputs, or add its sum, to the results."},
+    {"instruction_sets", instruction_sets, METH_NOARGS,
+     "The variants that this processor runs, slowest first."},
     {NULL, NULL, 0, NULL},
 };
 
-static struct PyModuleDef module = {PyModuleDef_HEAD_INIT, .m_name = "_kernel", .m_methods = methods};
+static struct PyModuleDef module = {
+    PyModuleDef_HEAD_INIT, .m_name = "_kernel", .m_methods = methods
+};
 
 PyMODINIT_FUNC PyInit__kernel(void) { return PyModuleDef_Init(&module); }

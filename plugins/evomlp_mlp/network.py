@@ -1,4 +1,7 @@
-"""A network's shape, the layout of its flat vector, and the forward pass in NumPy."""
+"""A network's shape, the layout of its flat vector, and the forward pass in NumPy.
+
+Equation numbers are those of the DGCO paper.
+"""
 
 import math
 from functools import cached_property
@@ -12,47 +15,95 @@ from evomlp import Array, Options
 from evomlp.sums import Sum
 
 Activation = Literal["sigmoid", "tanh", "relu"]
+"""The activation functions that hidden units can have."""
 Output = Literal["sigmoid", "linear", "softmax"]
+"""The activation functions that output units can have."""
 
 
 class Network(Options):
-    """The vector holds the layers in order; a layer is each unit's incoming weights, unit by unit, then the biases."""
+    """The shape of a multilayer perceptron, without its weights.
+
+    The weights are a flat vector that holds the layers in order. A layer is the incoming weights
+    of its first unit, then those of the next, and so on, and then the biases of all its units.
+
+    Example:
+        >>> network = Network(sizes=(2, 1), output="linear")
+        >>> point = np.array([1.0, 2.0, 0.5])  # Two weights and a bias.
+        >>> network.forward(point, np.array([[3.0, 4.0]]))[-1].tolist()
+        [[11.5]]
+    """
 
     sizes: Annotated[tuple[PositiveInt, ...], Field(min_length=2)]
+    """The number of inputs, of units in each hidden layer, and of outputs."""
     activation: Activation = "sigmoid"
+    """The activation function of the hidden units."""
     output: Output = "sigmoid"
+    """The activation function of the output units."""
     slant: Annotated[float, Field(gt=0)] = 1.0
+    """The steepness of every sigmoid unit: the a of 1 / (1 + exp(-a u))."""
 
     @cached_property
     def dimension(self) -> int:
-        """For sizes (n, h, 1) this is Eq 10 of the DGCO paper: n h + 2 h + 1."""
+        """The number of weights and biases; for sizes (n, h, 1), Eq 10's n h + 2 h + 1."""
         return sum(units * (fan_in + 1) for fan_in, units in pairwise(self.sizes))
 
     def layers(self, points: Array) -> list[tuple[Array, Array]]:
-        """Views of (..., dimension) as weights (..., units, fan_in) and biases (..., units, 1)."""
-        layers, first, batch = [], 0, points.shape[:-1]
+        """Splits flat vectors into layers, without copying them.
+
+        Args:
+            points: One vector or a batch of them, of shape (..., dimension).
+
+        Returns:
+            For each layer, views of its weights (..., units, fan_in) and biases (..., units, 1).
+        """
+        batch_shape = points.shape[:-1]
+        layers = []
+        start = 0
         for fan_in, units in pairwise(self.sizes):
-            last = first + units * fan_in
-            weights = points[..., first:last].reshape(*batch, units, fan_in)
-            layers.append((weights, points[..., last : last + units, None]))
-            first = last + units
+            bias_start = start + units * fan_in
+            weights = points[..., start:bias_start].reshape(*batch_shape, units, fan_in)
+            biases = points[..., bias_start : bias_start + units, None]
+            layers.append((weights, biases))
+            start = bias_start + units
         return layers
 
     def forward(self, points: Array, inputs: Array) -> list[Array]:
-        """Each layer's values (..., units, rows) for inputs (rows, inputs); the last layer's are its logits."""
+        """Runs the forward pass as far as the logits.
+
+        Args:
+            points: One vector or a batch of them, of shape (..., dimension).
+            inputs: The encoded rows, of shape (rows, inputs).
+
+        Returns:
+            The values (..., units, rows) of every layer: the transposed inputs first, and last the
+            logits, which `activate` turns into outputs.
+        """
         values = [inputs.T]
-        for depth, (weights, biases) in enumerate(self.layers(points), start=2):
+        for weights, biases in self.layers(points):
             sums = weights @ values[-1]  # Eq 1
             sums += biases
-            values.append(sums if depth == len(self.sizes) else self.activate(self.activation, sums))
+            values.append(sums)
+            is_hidden = len(values) < len(self.sizes)
+            if is_hidden:
+                self.activate(self.activation, sums)
         return values
 
     def activate(self, function: Activation | Output, sums: Array) -> Array:
-        """In place, on (..., units, rows)."""
+        """Applies an activation function in place.
+
+        Args:
+            function: The function's name; usually `self.activation` or `self.output`.
+            sums: The weighted sums of a layer, of shape (..., units, rows).
+
+        Returns:
+            The array `sums`, overwritten with the activations.
+        """
         if function == "sigmoid":  # Eq 2
-            sums *= -self.slant
             # The bound keeps denormals, which are slow, out of the next product.
-            np.exp(np.minimum(sums, 0.9 * math.log(np.finfo(sums.dtype).max), out=sums), out=sums)
+            max_exponent = 0.9 * math.log(np.finfo(sums.dtype).max)
+            sums *= -self.slant
+            np.minimum(sums, max_exponent, out=sums)
+            np.exp(sums, out=sums)
             sums += 1
             np.reciprocal(sums, out=sums)
         elif function == "tanh":
@@ -65,11 +116,15 @@ class Network(Options):
             sums /= sums.sum(axis=-2, keepdims=True)
         return sums
 
-    def fuses(self, kind: Sum) -> bool:
-        """A log loss comes from the logits only where the outputs are a distribution."""
-        return kind != "log_loss" or self.output == "softmax" or (self.output == "sigmoid" and self.sizes[-1] == 1)
+    def can_fuse(self, kind: Sum) -> bool:
+        """Returns whether a kind of sum can be computed straight from the logits."""
+        if kind != "log_loss":
+            return True
+        # A log loss needs outputs that are a probability distribution.
+        return self.output == "softmax" or (self.output == "sigmoid" and self.sizes[-1] == 1)
 
     def logit_of(self, output: float) -> float:
+        """Returns the logit at which a network with one output unit gives this output."""
         if self.output != "sigmoid":
             return output
         if not 0 < output < 1:

@@ -1,4 +1,4 @@
-"""Strong opponents, the methods that the papers cite, hybrids, and the bridge to mealpy."""
+"""Strong modern optimizers, those that the papers cite, hybrids, and the bridge to mealpy."""
 
 import evomlp
 from evomlp_modern.aco_r import ACOR
@@ -19,6 +19,7 @@ EVOMLP_API = 1
 
 @evomlp.hookimpl
 def evomlp_optimizers() -> dict[str, type[evomlp.Optimizer]]:
+    """Returns this plugin's optimizers by the names that specs use."""
     return {
         "cma-es": CMAES,
         "sep-cma-es": SepCMAES,

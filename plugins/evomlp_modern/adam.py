@@ -1,13 +1,19 @@
-"""Adam (arXiv:1412.6980), on all rows at once, projected on the box."""
+"""Adam (arXiv:1412.6980)."""
 
 import numpy as np
 from pydantic import Field
 
 import evomlp
 
+EPSILON = 1e-8
+MAX_GRADIENT = 1e150  # Its square is still finite.
+
 
 class Adam(evomlp.Optimizer):
-    """Adam on the full batch."""
+    """Adam on the full batch.
+
+    Unlike the paper, it takes every gradient over all rows and clips every step to the box.
+    """
 
     needs_gradient = True
     citation = """@inproceedings{kingma2015adam,
@@ -16,18 +22,25 @@ class Adam(evomlp.Optimizer):
 }"""
 
     rate: float = Field(0.03, gt=0)
+    """The step size."""
     beta1: float = Field(0.9, ge=0, lt=1)
+    """The decay rate of the gradient's moving average."""
     beta2: float = Field(0.999, ge=0, lt=1)
+    """The decay rate of the squared gradient's moving average."""
 
     def run(self, search: evomlp.Search) -> None:
+        """Descends from one starting point until the budget is spent."""
         point = search.sample(1)[0]
-        mean, square = np.zeros((2, search.dimension))
+        first_moment = np.zeros(search.dimension)
+        second_moment = np.zeros(search.dimension)
         step = 0
         while True:
-            gradient = search.gradient(point)[1]
-            gradient = np.where(np.abs(gradient) < 1e150, gradient, 0)
+            _, gradient = search.gradient(point)
+            gradient = np.where(np.abs(gradient) < MAX_GRADIENT, gradient, 0)
             step += 1
-            mean += (1 - self.beta1) * (gradient - mean)
-            square += (1 - self.beta2) * (gradient**2 - square)
-            direction = mean / (1 - self.beta1**step) / (np.sqrt(square / (1 - self.beta2**step)) + 1e-8)
+            first_moment += (1 - self.beta1) * (gradient - first_moment)
+            second_moment += (1 - self.beta2) * (gradient**2 - second_moment)
+            unbiased_first = first_moment / (1 - self.beta1**step)
+            unbiased_second = second_moment / (1 - self.beta2**step)
+            direction = unbiased_first / (np.sqrt(unbiased_second) + EPSILON)
             point = search.amend(point - self.rate * direction)

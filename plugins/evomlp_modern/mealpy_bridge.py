@@ -1,9 +1,4 @@
-"""Any of mealpy's optimizers under evomlp's budget, seeds and starting points.
-
-mealpy counts epochs, and its algorithms spend different numbers of evaluations on one. The bridge runs epochs until
-the budget ends the run, and numbers each by the share of the budget spent, so that schedules end with the budget.
-An algorithm that evaluates each agent once per epoch sees 1, 2, 3... as it would in mealpy.
-"""
+"""Runs any of mealpy's optimizers under evomlp's budget, seeds and starting points."""
 
 import importlib
 import inspect
@@ -19,17 +14,23 @@ from pydantic import Field, JsonValue, model_validator
 
 import evomlp
 from evomlp import Array, InputError, SearchError
-from evomlp.draws import global_generators_seeded
-from evomlp.errors import suggest
+from evomlp.toolkit import global_generators_seeded, suggest
 
 MAX_EPOCHS = 100_000  # mealpy's limit.
 MAX_IDLE_EPOCHS = 1000
 HISTORY_KEPT = 10
-WORST_LOSS = 1e100  # Its roulette wheels cannot take an infinity.
+WORST_LOSS = 1e100  # mealpy's roulette wheels cannot take an infinity.
+_ARGUMENTS_SET_BY_BRIDGE = {"epoch", "pop_size", "kwargs"}
 
 
 class Mealpy(evomlp.Optimizer):
-    """Any optimizer of mealpy, if that is installed."""
+    """Any optimizer of mealpy, if that is installed.
+
+    mealpy counts epochs, and its algorithms spend different numbers of evaluations on one. This
+    bridge runs epochs until the budget ends the run. It numbers each epoch by the share of the
+    budget spent, so that an algorithm's schedules end with the budget. An algorithm that evaluates
+    each agent once per epoch sees 1, 2, 3... as it would in mealpy.
+    """
 
     libraries = ("mealpy",)
     citation = """@article{thieu2023mealpy,
@@ -39,10 +40,11 @@ class Mealpy(evomlp.Optimizer):
 }"""
 
     algorithm: str = "GWO.OriginalGWO"
-    """As Module.Class."""
+    """The name of mealpy's optimizer, as Module.Class."""
     population: int = Field(50, ge=2)
+    """The number of agents, mealpy's pop_size."""
     options: dict[str, JsonValue] = {}
-    """Further arguments of the class."""
+    """Further arguments of that class."""
 
     @model_validator(mode="after")
     def _refuse_what_mealpy_would(self) -> Self:
@@ -50,43 +52,57 @@ class Mealpy(evomlp.Optimizer):
         return self
 
     def build(self, epochs: int) -> Any:
-        known = algorithms()
-        if self.algorithm not in known:
-            raise InputError(f"mealpy has no {self.algorithm!r}. {suggest(self.algorithm, known)}")
-        accepted = inspect.signature(known[self.algorithm]).parameters.keys() - {"epoch", "pop_size", "kwargs"}
-        for option in self.options.keys() - accepted:
-            raise InputError(f"{self.algorithm} has no option {option!r}. {suggest(option, sorted(accepted))}")
+        """Returns a new instance of mealpy's optimizer, planned for this many epochs.
+
+        Raises:
+            InputError: The algorithm or an option is unknown, or mealpy refuses a value.
+        """
+        classes = algorithms()
+        if self.algorithm not in classes:
+            raise InputError(
+                f"mealpy has no {self.algorithm!r}. {suggest(self.algorithm, classes)}"
+            )
+        definition = classes[self.algorithm]
+        accepted = inspect.signature(definition).parameters.keys() - _ARGUMENTS_SET_BY_BRIDGE
+        for option in self.options:
+            if option not in accepted:
+                suggestion = suggest(option, sorted(accepted))
+                raise InputError(f"{self.algorithm} has no option {option!r}. {suggestion}")
         try:
             with _silence():
-                return known[self.algorithm](epoch=epochs, pop_size=self.population, **self.options)
+                return definition(epoch=epochs, pop_size=self.population, **self.options)
         except (TypeError, ValueError) as error:
-            raise InputError(f"{self.algorithm} refuses population {self.population} or an option: {error}") from error
+            raise InputError(
+                f"{self.algorithm} refuses population {self.population} or an option: {error}"
+            ) from error
 
     def run(self, search: evomlp.Search) -> None:
-        # Some algorithms size an option by the number of epochs, and refuse very few.
+        """Runs the algorithm's epochs until the budget is spent."""
+        # Some algorithms size an option by the number of epochs, and refuse a small number.
         epochs = min(max(100, search.budget // self.population - 1), MAX_EPOCHS)
-        algorithm, seed = self.build(epochs), int(search.rng.integers(2**32))
-        problem = _problem(search)
-        with _silence(), global_generators_seeded(seed):  # A few of its algorithms draw from those.
-            algorithm.check_problem(problem, seed)
-            algorithm.check_mode_and_workers("single", None)
-            algorithm.initialize_variables()
-            algorithm.before_initialization(None)
-            algorithm.initialization()
-            algorithm.after_initialization()
-            algorithm.before_main_loop()
-            problem.is_starting = False
-            begun, idle = search.progress, 0
-            while idle < MAX_IDLE_EPOCHS:
+        algorithm = self.build(epochs)
+        seed = int(search.rng.integers(2**32))
+        problem = _make_problem(search)
+        # A few algorithms draw from the global generators.
+        with _silence(), global_generators_seeded(seed):
+            _initialize(algorithm, problem, seed)
+            first_progress = search.progress
+            idle_epochs = 0
+            while idle_epochs < MAX_IDLE_EPOCHS:
                 progress = search.progress
-                _run_epoch(algorithm, min(epochs, 1 + int((progress - begun) / (1 - begun) * epochs + 1e-6)))
-                idle = idle + 1 if search.progress == progress else 0
+                share_done = (progress - first_progress) / (1 - first_progress)
+                _run_epoch(algorithm, min(epochs, 1 + int(share_done * epochs + 1e-6)))
+                idle_epochs = idle_epochs + 1 if search.progress == progress else 0
         raise SearchError(f"{self.algorithm} evaluated nothing for {MAX_IDLE_EPOCHS} epochs")
 
 
 @cache
 def algorithms() -> dict[str, Any]:
-    """mealpy's optimizer classes by Module.Class."""
+    """Returns mealpy's optimizer classes by their names, as Module.Class.
+
+    Raises:
+        InputError: mealpy does not import.
+    """
     try:
         mealpy = importlib.import_module("mealpy")
     except ImportError as error:
@@ -95,10 +111,14 @@ def algorithms() -> dict[str, Any]:
             f"mealpy does not import ({error}): pip install --no-deps mealpy; pip install pandas"
         ) from error
     classes = mealpy.get_all_optimizers(verbose=False).values()
-    return {f"{definition.__module__.rpartition('.')[2]}.{definition.__name__}": definition for definition in classes}
+    return {
+        f"{definition.__module__.rpartition('.')[2]}.{definition.__name__}": definition
+        for definition in classes
+    }
 
 
-def _problem(search: evomlp.Search) -> Any:
+def _make_problem(search: evomlp.Search) -> Any:
+    """Returns a mealpy problem whose losses and random points come from the search."""
     from mealpy import FloatVar, Problem
 
     class SearchProblem(Problem):  # type: ignore[misc]
@@ -113,13 +133,27 @@ def _problem(search: evomlp.Search) -> Any:
             return np.clip(x, self.lb, self.ub)
 
         def generate_solution(self, encoded: bool = True) -> Array:
-            return (search.sample(1) if self.is_starting else search.anywhere(1))[0].astype(np.float64)
+            points = search.sample(1) if self.is_starting else search.anywhere(1)
+            return points[0].astype(np.float64)
 
     box = FloatVar(lb=search.lower.tolist(), ub=search.upper.tolist())
     return SearchProblem(box, minmax="min", log_to=None, obj_weights=[1.0])
 
 
+def _initialize(algorithm: Any, problem: Any, seed: int) -> None:
+    """Does what mealpy's `solve` does before its first epoch."""
+    algorithm.check_problem(problem, seed)
+    algorithm.check_mode_and_workers("single", None)
+    algorithm.initialize_variables()
+    algorithm.before_initialization(None)
+    algorithm.initialization()
+    algorithm.after_initialization()
+    algorithm.before_main_loop()
+    problem.is_starting = False
+
+
 def _run_epoch(algorithm: Any, epoch: int) -> None:
+    """Does one pass of the loop in mealpy's `solve`, and trims the history that it keeps."""
     algorithm.evolve(epoch)
     ranked, algorithm.g_best = algorithm.update_global_best_agent(algorithm.pop)
     if algorithm.sort_flag:
@@ -132,6 +166,7 @@ def _run_epoch(algorithm: Any, epoch: int) -> None:
 
 @contextmanager
 def _silence() -> Iterator[None]:
+    """Turns off logging, warnings and NumPy's floating-point errors."""
     level = logging.root.manager.disable
     logging.disable(logging.CRITICAL)
     try:

@@ -1,7 +1,20 @@
-"""The figures that the papers print."""
+"""The figures that the papers print. A row of a table is in the order of the paper's optimizers."""
+
+from typing import NamedTuple
 
 RUNS = 30
-"""Stated by the DGCO paper, and assumed for the MVO paper."""
+"""The number of runs, which the DGCO paper states and we assume for the MVO paper."""
+
+
+class TTest(NamedTuple):
+    """A t-test of DGCO's accuracy against its runner-up's. Each pair has the rival's first."""
+
+    rival: str
+    means: tuple[float, float]
+    variances: tuple[float, float]
+    one_tailed_p: float
+    two_tailed_p: float
+
 
 DGCO_OPTIMIZERS = ("BP", "GWO", "PSO", "GA", "DGCO")
 DGCO_ACCURACY = {  # Table 4
@@ -48,11 +61,12 @@ DGCO_SECONDS = {  # Table 5
     "vertebral": (0.152, 103.754, 97.330, 108.404, 89.642),
     "water": (0.065, 156.262, 145.451, 151.856, 131.714),
 }
-DGCO_T_TESTS = {  # Table 6: the rival, its and DGCO's means, their variances, the one-tailed and two-tailed p
-    "parkinsons": ("PSO", (0.72089, 0.74039), (0.000495, 0.000666), (0.01003, 0.02006)),
-    "hepatitis": ("GA", (0.66698, 0.69918), (0.001996, 0.001555), (0.01030, 0.02060)),
-    "water": ("GWO", (0.61333, 0.64476), (0.000794, 0.002224), (0.00732, 0.01464)),
+DGCO_T_TESTS = {  # Table 6
+    "parkinsons": TTest("PSO", (0.72089, 0.74039), (0.000495, 0.000666), 0.01003, 0.02006),
+    "hepatitis": TTest("GA", (0.66698, 0.69918), (0.001996, 0.001555), 0.01030, 0.02060),
+    "water": TTest("GWO", (0.61333, 0.64476), (0.000794, 0.002224), 0.00732, 0.01464),
 }
+# DGCO's lead over its runner-up, as a share of the runner-up's mean accuracy.
 DGCO_MARGINS = {"parkinsons": 0.027, "hepatitis": 0.0483, "water": 0.0513}
 
 MVO_OPTIMIZERS = ("MVO", "SSO", "GWO", "PSO", "ACO", "GA", "ES")

@@ -1,19 +1,30 @@
-"""The sections that a report gains when its spec names a paper as its `reference`."""
+"""Builds the sections that a report gains when its spec names a paper as its `reference`."""
 
 import json
 from dataclasses import dataclass
 from typing import Any
 
 from evomlp import Results
-from evomlp.spec import Settings, load_spec
+from evomlp.study.entries import SearchSettings
+from evomlp.study.spec import load_spec
 from evomlp_papers import dgco, mvo, require_paper, spec_text
-from evomlp_papers.verdicts import RULE, Claim
+from evomlp_papers.verdicts import RULE, Claim, has_rivals
 from evomlp_report.analysis import Analysis
-from evomlp_report.document import Section, Table, listed
+from evomlp_report.document import ReportTable, Section, listed
+from evomlp_training import Training
 
 
 @dataclass(frozen=True)
 class Reproduction:
+    """The comparison of a study with the paper that it reruns.
+
+    Attributes:
+        summary: A count of the verdicts, after any departures from the paper's protocol.
+        claims: The paper's claims that the study can test.
+        sections: The sections to add to the report.
+        citation: The paper's BibTeX entry.
+    """
+
     summary: str
     claims: list[Claim]
     sections: list[Section]
@@ -21,45 +32,75 @@ class Reproduction:
 
 
 def reproduction(results: Results) -> Reproduction | None:
-    """Optimizers and data sets are matched by label, so any that the user added take no part in the verdicts."""
-    if (name := results.record.spec.get("reference")) is None:
+    """Compares a study with the paper that its spec names as its `reference`.
+
+    Optimizers and data sets are matched by label, so any that the user added take no part.
+
+    Args:
+        results: The study's results.
+
+    Returns:
+        The comparison, or None if the spec names no paper or none of its data sets has results.
+    """
+    name = results.record.spec.get("reference")
+    if name is None:
         return None
     require_paper(name)
     paper = {"dgco-2024": dgco, "mvo-2019": mvo}[name]
-    analysis = Analysis(results, [label for label in paper.OPTIMIZERS if label in results.record.optimizers])
-    datasets = {each.label: each for each in analysis.datasets if each.label in paper.DATASETS and each.fitness.means}
+    optimizers = [label for label in paper.OPTIMIZERS if label in results.record.optimizers]
+    datasets = {
+        dataset.label: dataset
+        for dataset in Analysis(results, optimizers).problems
+        if dataset.label in paper.DATASETS and dataset.fitness.means
+    }
     if not datasets:
         return None
+
     summary, blocks = paper.comparisons(datasets)
-    if changed := _departures(name, results.record.spec):
-        summary = f"This is not the paper's protocol: it differs in {listed(changed)}. {summary}"
+    assumed = "To rerun the paper's protocol we had to assume the following."
+    departures = _departures(name, results.record.spec)
+    if departures:
+        summary = f"This is not the paper's protocol: it differs in {listed(departures)}. {summary}"
+        assumed += " Where this study departs from that protocol, its Methods hold instead."
+
     contested = {
-        label: each
-        for label, each in datasets.items()
-        if paper.HERO in each.fitness.means and len(each.fitness.means) > 1
+        label: dataset
+        for label, dataset in datasets.items()
+        if has_rivals(dataset.fitness, paper.PROPOSED)
     }
     claims = list(paper.claims(contested)) if contested else []
-    rows = [[claim.text, claim.support, claim.finding] for claim in claims]
-    scope = (
-        "Claims are tested among the paper's own optimizers. A claim of first place is supported by a significant "
-        "lead, and partly by the best mean or mean rank alone."
-    )
-    table = Table("paper-claims", "The paper's claims", ["claim", "verdict", "the rerun"], rows)
-    assumed = "To rerun the paper's protocol we had to assume the following."
-    assumed += " Where this study departs from that protocol, its Methods hold instead." * bool(changed)
     sections = [
-        Section("The paper's claims", [summary, table, scope]),
+        _claims_section(summary, claims),
         Section("Published figures", [RULE, *blocks]),
         Section("Assumptions", [assumed, paper.ASSUMPTIONS]),
     ]
     return Reproduction(summary, claims, sections, paper.CITATION)
 
 
+def _claims_section(summary: str, claims: list[Claim]) -> Section:
+    rows = [[claim.text, claim.support, claim.finding] for claim in claims]
+    table = ReportTable(
+        "paper-claims", "The paper's claims", ["claim", "verdict", "the rerun"], rows
+    )
+    scope = (
+        "Claims are tested among the paper's own optimizers. A claim of first place is supported "
+        "by a significant lead, and partly by the best mean or mean rank alone."
+    )
+    return Section("The paper's claims", [summary, table, scope])
+
+
 def _departures(paper: str, spec: dict[str, Any]) -> list[str]:
-    """Adding or removing an optimizer or a data set is none."""
+    """Names what a spec changes in the paper's, apart from entries that it adds or removes."""
     original = load_spec(json.loads(spec_text(paper))).to_json()
-    changed = [key for key in ("runs", *Settings.model_fields) if spec.get(key) != original.get(key)]
+    settings = ("runs", *SearchSettings.model_fields, *Training.model_fields)
+    departures = [key for key in settings if spec.get(key) != original.get(key)]
     for key in ("datasets", "optimizers"):
-        own, theirs = ({entry.get("label", entry["name"]): entry for entry in each[key]} for each in (spec, original))
-        changed += [f"the entry for {label}" for label, entry in theirs.items() if own.get(label, entry) != entry]
-    return changed
+        entries = _by_label(spec.get(key, []))
+        for label, original_entry in _by_label(original[key]).items():
+            if label in entries and entries[label] != original_entry:
+                departures.append(f"the entry for {label}")
+    return departures
+
+
+def _by_label(entries: list[dict[str, Any]]) -> dict[str, dict[str, Any]]:
+    return {entry.get("label", entry["name"]): entry for entry in entries}

@@ -1,1 +1,1 @@
-"""A study's report: statistics, figures, HTML and LaTeX. Start from `evomlp_report.report.write_report`."""
+"""A study's report: statistics, figures, HTML and LaTeX. Start from `report.write_report`."""

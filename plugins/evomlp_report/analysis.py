@@ -1,7 +1,5 @@
-"""Who is ahead on each data set and over all of them, and whether the evidence says so."""
+"""A study's results as contests, by what each problem has said of itself in its description."""
 
-import itertools
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -9,140 +7,136 @@ from typing import Any
 
 import numpy as np
 
-from evomlp import Array, Results
-from evomlp.study.record import DatasetRecord
+from evomlp import Array, Results, Score
+from evomlp.functions import INFEASIBLE
+from evomlp.study.record import ProblemRecord
 from evomlp_report import statistics
-from evomlp_report.document import rounded
-from evomlp_report.statistics import ALPHA, Difference
-
-_SPELT = {"r2": "R²", "f1": "F1", **{name: name.upper() for name in ("mse", "rmse", "mae", "sae", "auc", "mcc")}}
+from evomlp_report.contests import Contest, Ranking, rank
+from evomlp_report.statistics import Difference
 
 
-def measure_title(name: str) -> str:
-    return _SPELT.get(name, name.replace("_", " "))
-
-
-@dataclass(frozen=True)
-class Contest:
-    """Optimizers' paired scores, with NaN for a missing one. All pairs are tested, as no leader was named ahead."""
-
-    scores: dict[str, Array]
-    higher_is_better: bool
-    test: Callable[[Array], Difference]
-    source: str = ""
-    """Contests of one source were held on the same rows, and count as one across data sets."""
-
-    @property
-    def sign(self) -> int:
-        return 1 if self.higher_is_better else -1
-
-    def finished(self, optimizer: str) -> Array:
-        return self.scores[optimizer][np.isfinite(self.scores[optimizer])]
-
-    @cached_property
-    def means(self) -> dict[str, float]:
-        """Of those that have a score, best first. Ties go by name, so that the spec's order changes nothing."""
-        means = {name: float(values.mean()) for name in self.scores if len(values := self.finished(name))}
-        return dict(sorted(means.items(), key=lambda item: (-self.sign * rounded(item[1]), item[0])))
-
-    @property
-    def leaders(self) -> list[str]:
-        best = next(iter(self.means.values()), 0.0)
-        return [name for name, mean in self.means.items() if rounded(mean) == rounded(best)]
-
-    @cached_property
-    def differences(self) -> dict[tuple[str, str], Difference]:
-        """By (better mean, worse mean), with Holm's adjusted p."""
-        pairs = list(itertools.combinations(self.means, 2))
-        found = [self.test(self._gaps(*pair)) for pair in pairs]
-        adjusted = statistics.holm([each.p for each in found])
-        return {pair: replace(each, p=float(p)) for pair, each, p in zip(pairs, found, adjusted, strict=True)}
-
-    def _gaps(self, first: str, second: str) -> Array:
-        own, other = self.scores[first], self.scores[second]
-        gaps = np.where(np.isclose(own, other, rtol=1e-12, atol=0), 0.0, self.sign * (own - other))
-        return gaps[np.isfinite(gaps)]
-
-    def beats(self, first: str, second: str) -> bool:
-        is_ahead = (first, second) in self.differences
-        found = self.differences.get((first, second) if is_ahead else (second, first))
-        return found is not None and found.p < ALPHA and found.leans_positive == is_ahead
-
-    @property
-    def is_too_small(self) -> bool:
-        """Whether no outcome at all could have been significant."""
-        pairs = max((each.pairs for each in self.differences.values()), default=0)
-        by_ranks = self.test in (statistics.signed_ranks, statistics.signs)
-        return pairs < 2 or (by_ranks and statistics.smallest_p(pairs) * len(self.differences) >= ALPHA)
+def title_of(score: Score) -> str:
+    """Returns what the report calls a score."""
+    return score.title or score.column
 
 
 @dataclass(frozen=True)
-class DatasetAnalysis:
+class ProblemAnalysis:
+    """The results of some optimizers on one problem."""
+
     results: Results
-    record: DatasetRecord
+    record: ProblemRecord
     optimizers: Sequence[str]
 
     @property
     def label(self) -> str:
+        """The problem's label."""
         return self.record.label
 
     @cached_property
     def source(self) -> str:
-        """The label of the study's first data set with these rows."""
-        first = next(each for each in self.results.record.datasets if each.checksum == self.record.checksum)
-        return first.same_rows_as or first.label
+        """The label of the study's first problem that rests on the same data."""
+        first = self.record
+        if first.checksum:
+            problems = self.results.record.datasets
+            first = next(other for other in problems if other.checksum == self.record.checksum)
+        return first.same_data_as or first.label
 
     @property
-    def is_resplit(self) -> bool:
-        return self.record.split in ("stratified", "group")
+    def first_score(self) -> Score:
+        """The score that ranks the optimizers."""
+        return self.record.scores[0]
 
     @property
     def score_title(self) -> str:
-        return f"{'test' if self.record.test_rows else 'training'} {measure_title(self.record.metrics[0].name)}"
+        """What the report calls that score."""
+        return title_of(self.first_score)
 
     @property
     def fitness_title(self) -> str:
-        is_scaled = self.record.task == "regression" and self.record.settings["scaling"]["target"] != "none"
-        on_scale = is_scaled and self.record.fitness.name in ("mse", "rmse", "mae", "sae")
-        return f"training {measure_title(self.record.fitness.name)}{' (scaled)' if on_scale else ''}"
+        """What the report calls the measure that the search minimised, or maximised."""
+        return title_of(self.record.loss)
 
     @property
-    def baseline_title(self) -> str:
-        return "mean predictor" if self.record.task == "regression" else "majority class"
+    def is_training(self) -> bool:
+        """Whether its loss is one on training rows."""
+        return self.record.loss.column == "train_loss"
+
+    @property
+    def is_tested(self) -> bool:
+        """Whether its score is taken on data that the search did not see."""
+        return self.first_score.column.startswith("test_")
+
+    @cached_property
+    def has_own_fitness(self) -> bool:
+        """Whether what the search minimised is something other than the score."""
+        if self.is_training:
+            return True
+        losses = list(self.column(self.record.loss.column).values())
+        scores = list(self.column(self.first_score.column).values())
+        return not np.array_equal(losses, scores, equal_nan=True)
 
     def column(self, name: str) -> dict[str, Array]:
+        """Returns each optimizer's values (runs,) in a column, with NaN where there is none."""
         if name not in self.results.columns:
-            return {optimizer: np.full(self.results.record.runs, np.nan) for optimizer in self.optimizers}
-        return {optimizer: self.results.values(self.label, optimizer, name) for optimizer in self.optimizers}
+            return {label: np.full(self.results.record.runs, np.nan) for label in self.optimizers}
+        return {label: self.results.values(self.label, label, name) for label in self.optimizers}
 
     def as_fitness(self, losses: Array) -> Array:
-        """Losses the right way up."""
-        return self.record.fitness.ideal - losses if self.record.fitness.higher_is_better else losses
+        """Returns losses as the measure that they were made from."""
+        loss = self.record.loss
+        return loss.ideal - losses if loss.higher_is_better else losses
 
     def contest(self, column: str, higher_is_better: bool) -> Contest:
+        """Returns the contest in a column, with the test that suits it."""
         test: Callable[[Array], Difference] = statistics.signed_ranks
-        if self.is_resplit and column.startswith("test_"):
-            test = partial(statistics.corrected_t, test_over_train=self.record.test_rows / self.record.train_rows)
+        if self.record.test_over_train is not None and column.startswith("test_"):
+            test = partial(statistics.corrected_t, test_over_train=self.record.test_over_train)
         return Contest(self.column(column), higher_is_better, test, self.source)
+
+    def contest_in(self, score: Score) -> Contest:
+        """Returns the contest in one of the problem's scores."""
+        return self._with_feasibility(self.contest(score.column, score.higher_is_better))
+
+    def _with_feasibility(self, contest: Contest) -> Contest:
+        """A run that found no feasible point has lost, but by no amount, so only signs count."""
+        by_optimizer = {name: values == 0 for name, values in self.column("feasible").items()}
+        infeasible = {name: runs for name, runs in by_optimizer.items() if runs.any()}
+        if not infeasible:
+            return contest
+        scores = {
+            name: np.where(by_optimizer[name], np.nan, values)
+            for name, values in contest.scores.items()
+        }
+        return replace(contest, scores=scores, test=statistics.signs, infeasible=infeasible)
 
     @cached_property
     def score(self) -> Contest:
-        return self.contest(self.record.score, self.record.metrics[0].higher_is_better)
+        """The contest that ranks the optimizers."""
+        return self.contest_in(self.first_score)
 
     @cached_property
     def fitness(self) -> Contest:
-        scores = {name: self.as_fitness(losses) for name, losses in self.column("train_loss").items()}
-        return Contest(scores, self.record.fitness.higher_is_better, statistics.signed_ranks, self.source)
+        """The contest in what the search minimised, or maximised."""
+        loss = self.record.loss
+        scores = {
+            name: self.as_fitness(losses) for name, losses in self.column(loss.column).items()
+        }
+        contest = Contest(scores, loss.higher_is_better, statistics.signed_ranks, self.source)
+        return self._with_feasibility(contest)
 
     @cached_property
     def baseline(self) -> Array:
-        """The constant predictor's score on each run's split."""
-        values = np.fmax.reduce(list(self.column(f"baseline_{self.record.score}").values()))
-        return values[np.isfinite(values)]
+        """The trivial rival's score in each run that has one."""
+        by_optimizer = self.column(f"baseline_{self.first_score.column}")
+        scores = np.fmax.reduce(list(by_optimizer.values()))
+        return scores[np.isfinite(scores)]
 
-    @cached_property
-    def constant_runs(self) -> dict[str, int]:
-        counts = {name: int(np.nansum(flags)) for name, flags in self.column("constant").items()}
+    def count_runs(self, column: str, value: bool) -> dict[str, int]:
+        """Returns in how many runs a column has this value, for the optimizers with any."""
+        counts = {
+            name: int((values == value).sum()) for name, values in self.column(column).items()
+        }
         return {name: count for name, count in counts.items() if count}
 
     @cached_property
@@ -152,89 +146,72 @@ class DatasetAnalysis:
         return {name: mean for name, mean in spent.items() if mean < 0.95 * self.record.evaluations}
 
     def details(self, optimizer: str) -> list[dict[str, Any]]:
-        """What each finished run recorded of its own conduct."""
-        return [each.details for each in self.results.outcomes[self.label, optimizer].values() if not each.error]
+        """Returns what each of an optimizer's finished runs recorded of its conduct."""
+        runs = self.results.runs(self.label, optimizer).values()
+        return [outcome.details for outcome in runs if not outcome.error]
 
     @cached_property
     def curves(self) -> dict[str, Array]:
-        """(runs, 2, checkpoints) for those that have any."""
-        found = {name: self.results.arrays(self.label, name, "curve") for name in self.optimizers}
-        return {name: np.array(curves) for name, curves in found.items() if curves}
-
-
-@dataclass(frozen=True)
-class Ranking:
-    """Over several data sets: one mean score for each optimizer and data set."""
-
-    mean_ranks: dict[str, float]
-    friedman: float
-    pairwise: Contest
-    datasets: int
-    on_ranks: bool
-    """The data sets' scores are not on one scale, so a pair is compared by who wins each."""
-
-    @property
-    def leaders(self) -> list[str]:
-        return [name for name, rank in self.mean_ranks.items() if rank - min(self.mean_ranks.values()) < 1e-9]
-
-    def beats(self, first: str, second: str) -> bool:
-        """A pair counts only if Friedman's test, where there is one, found any difference."""
-        return not self.friedman >= ALPHA and self.pairwise.beats(first, second)
-
-    def differ(self, first: str, second: str) -> bool:
-        return self.beats(first, second) or self.beats(second, first)
-
-
-def by_source(contests: Sequence[Contest]) -> list[list[Contest]]:
-    """The contests that have results, with those on the same rows together."""
-    groups = defaultdict[str | int, list[Contest]](list)
-    for index, contest in enumerate(contests):
-        if contest.means:
-            groups[contest.source or index].append(contest)
-    return list(groups.values())
-
-
-def rank(contests: Sequence[Contest], on_ranks: bool) -> Ranking | None:
-    """Ranks the optimizers that have a score on every data set. Data sets of the same rows are averaged into one."""
-    groups = by_source(contests)
-    if len(groups) < 2:
-        return None
-    names = [name for name in contests[0].scores if all(name in each.means for group in groups for each in group)]
-    if len(names) < 2:
-        return None
-
-    def merit(contest: Contest) -> Array:
-        means = np.array([contest.sign * contest.means[name] for name in names])
-        return -statistics.ranks(means) if on_ranks else means
-
-    table = np.array([np.mean([merit(each) for each in group], axis=0) for group in groups])
-    ranks = statistics.ranks(table)
-    scores, test = (-ranks, statistics.signs) if on_ranks else (table, statistics.signed_ranks)
-    pairwise = Contest(dict(zip(names, scores.T, strict=True)), True, test)
-    mean_ranks = {name: mean for mean, name in sorted(zip(ranks.mean(axis=0).tolist(), names, strict=True))}
-    return Ranking(mean_ranks, statistics.friedman(ranks), pairwise, len(groups), on_ranks)
+        """The curves (runs, 2, checkpoints) of those with any. An infeasible point has no loss."""
+        curves = {}
+        for name in self.optimizers:
+            runs = np.array(self.results.arrays(self.label, name, "curve"))
+            if len(runs):
+                curves[name] = np.where(runs < INFEASIBLE, runs, np.inf)
+        return curves
 
 
 class Analysis:
+    """The results of a study, for all its optimizers or for some."""
+
     def __init__(self, results: Results, optimizers: Sequence[str] | None = None) -> None:
-        self.results, self.optimizers = results, results.record.optimizers if optimizers is None else optimizers
-        self.datasets = [DatasetAnalysis(results, record, self.optimizers) for record in results.record.datasets]
+        self.results = results
+        self.optimizers = results.record.optimizers if optimizers is None else optimizers
+        self.problems = [
+            ProblemAnalysis(results, record, self.optimizers) for record in results.record.datasets
+        ]
 
     @cached_property
     def by_score(self) -> Ranking | None:
-        measures = [each.record.metrics[0] for each in self.datasets]
-        on_one_scale = all(measure == measures[0] and measure.ideal == 1 for measure in measures)
-        return rank([each.score for each in self.datasets], on_ranks=not on_one_scale)
+        """The ranking by the problems' scores."""
+        firsts = [problem.first_score for problem in self.problems]
+        scales = {(score.measure or score.column, score.higher_is_better) for score in firsts}
+        on_one_scale = len(scales) == 1 and all(score.ideal == 1 for score in firsts)
+        return rank([problem.score for problem in self.problems], on_ranks=not on_one_scale)
 
     @cached_property
     def by_fitness(self) -> Ranking | None:
-        return rank([each.fitness for each in self.datasets], on_ranks=True)
+        """The ranking by what the searches minimised, if that is anything but the scores."""
+        if not self.has_own_fitness:
+            return None
+        return rank([problem.fitness for problem in self.problems], on_ranks=True)
+
+    @property
+    def has_own_fitness(self) -> bool:
+        """Whether any search minimised something other than its problem's score."""
+        return any(problem.has_own_fitness for problem in self.problems)
+
+    @cached_property
+    def noun(self) -> str:
+        """What to call any of the study's problems."""
+        return self.results.record.noun
+
+    @cached_property
+    def is_all_training(self) -> bool:
+        """Whether every problem's loss is one on training rows."""
+        return all(problem.is_training for problem in self.problems)
 
     @property
     def score_title(self) -> str:
-        titles = {each.score_title for each in self.datasets}
+        """What to call the scores of all problems together."""
+        titles = {problem.score_title for problem in self.problems}
         if len(titles) == 1:
             return titles.pop()
-        return (
-            "test score" if all(each.record.test_rows for each in self.datasets) else "score (test, or else training)"
-        )
+        if all(problem.is_tested for problem in self.problems):
+            return "test score"
+        return "score (test, or else training)" if self.is_all_training else "score"
+
+    @property
+    def fitness_title(self) -> str:
+        """What to call the losses of all problems together."""
+        return "training loss" if self.is_all_training else "loss"

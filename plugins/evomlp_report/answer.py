@@ -1,195 +1,164 @@
-"""The findings in sentences."""
+"""The findings in sentences: who is ahead, and whether the evidence says so."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Callable
 
-from evomlp import Results
-from evomlp.privacy import without_folders
-from evomlp.reads import CHANGED
-from evomlp_report.analysis import Analysis, Contest, DatasetAnalysis, Ranking
-from evomlp_report.document import counted, labels_by_text, listed, number
+import numpy as np
+
+from evomlp_report import caveats
+from evomlp_report.analysis import Analysis, ProblemAnalysis
+from evomlp_report.contests import Contest, Ranking
+from evomlp_report.document import counted, listed, number
 from evomlp_report.statistics import smallest_p
+
+_MOST_COORDINATES_SHOWN = 12
 
 
 def headline(analysis: Analysis) -> list[str]:
-    """What holds for the study as a whole."""
-    lines = [*caveats(analysis.results), *repeated_data(analysis)]
+    """Returns what holds for the study as a whole."""
+    lines = [*caveats.on_the_runs(analysis.results), *caveats.repeated_data(analysis)]
     if analysis.by_score:
-        lines.append(_overall(analysis.by_score, analysis.score_title))
-        if unranked := [name for name in analysis.optimizers if name not in analysis.by_score.mean_ranks]:
-            lines.append(f"Not ranked, for want of a score on some data set: {listed(unranked)}.")
+        lines.append(_overall(analysis.by_score, analysis.score_title, analysis.noun))
+        ranked = analysis.by_score.mean_ranks
+        unranked = [name for name in analysis.optimizers if name not in ranked]
+        if unranked:
+            reason = f"for want of a score on some {analysis.noun}"
+            lines.append(f"Not ranked, {reason}: {listed(unranked)}.")
     if analysis.by_fitness:
-        lines.append(_overall(analysis.by_fitness, "training loss", brief=True))
-    return [*lines, *early_stops(analysis), *cut_schedules(analysis)]
-
-
-def repeated_data(analysis: Analysis) -> list[str]:
-    labels = labels_by_text({dataset.label: dataset.source for dataset in analysis.datasets})
-    return [
-        f"The data sets {listed(own)} hold the same rows, or mostly so, and count as one."
-        for own in labels.values()
-        if len(own) > 1
-    ]
-
-
-def cut_schedules(analysis: Analysis) -> list[str]:
-    lines = []
-    for name in analysis.optimizers:
-        runs = [each for dataset in analysis.datasets for each in dataset.details(name)]
-        if cuts := sorted((each["iteration_reached"], each["iterations_planned"]) for each in runs if _is_cut(each)):
-            reached, planned = cuts[len(cuts) // 2]
-            share = "every run" if len(cuts) == len(runs) else f"{len(cuts):,} of {len(runs):,} runs"
-            lines.append(
-                f"The budget ended the schedule of {name} early in {share}, "
-                f"typically at iteration {reached:,} of {planned:,}, so its last phase did not run."
-            )
-    return lines
-
-
-def _is_cut(details: dict[str, Any]) -> bool:
-    return "iteration_reached" in details
-
-
-def early_stops(analysis: Analysis) -> list[str]:
-    spent = defaultdict[str, list[float]](list)
-    for dataset in analysis.datasets:
-        for name, mean in dataset.stopped_early.items():
-            spent[name].append(mean)
-    ranges = {name: " to ".join(dict.fromkeys(f"{end(own):,.0f}" for end in (min, max))) for name, own in spent.items()}
-    early = [f"{name} after {text}" for name, text in ranges.items()]
-    return [f"Some stopped before the budget was spent: on average, {listed(early)} evaluations."] if early else []
-
-
-def caveats(results: Results) -> list[str]:
-    lines = []
-    if results.pending:
         lines.append(
-            f"This study is unfinished: {results.ended:,} of {results.ended + results.pending:,} runs have ended."
+            _overall(analysis.by_fitness, analysis.fitness_title, analysis.noun, is_brief=True)
         )
-    if results.failures:
-        failed = Counter(optimizer for _, optimizer, _, _ in results.failures)
-        names = listed([f"{name} ({count:,})" for name, count in failed.items()])
-        lines.append(f"{counted(len(results.failures), 'run')} failed: {names}. Figures count finished runs only.")
-    if results.damaged:
-        lines.append(f"The store is damaged, and the figures leave out {results.damaged}.")
-    return lines + mixed_reads(results)
+    return [*lines, *caveats.early_stops(analysis), *caveats.cut_schedules(analysis)]
 
 
-def mixed_reads(results: Results) -> list[str]:
-    """Names the optimizers whose runs did not all meet the same files, modules and variables."""
-    versions = defaultdict[tuple[str, str], set[str]](set)
-    for (_, optimizer), runs in results.outcomes.items():
-        for read, digest in (item for each in runs.values() if not each.error for item in each.reads.items()):
-            versions[optimizer, read].add(digest)
-    mixed = defaultdict[str, list[str]](list)
-    for (optimizer, read), digests in versions.items():
-        if (len(digests) > 1 or CHANGED in digests) and (name := read.partition(" ")[2]):
-            mixed[optimizer].append(without_folders(name))
-    return [
-        f"The runs of {optimizer} did not all read the same {listed(names[:3])}, which changed during the study."
-        for optimizer, names in mixed.items()
-    ]
+def on_score(problem: ProblemAnalysis) -> list[str]:
+    """Returns who leads on one problem, and all that must be read with that."""
+    if problem.score.means:
+        return [_standing(problem.score, problem.score_title), *caveats.on_a_problem(problem)]
+    if problem.count_runs("feasible", False):
+        return ["No run found a feasible point."]
+    if problem.fitness.means:
+        return [f"No run has a {problem.score_title} yet."]
+    return ["No run has finished."]
 
 
-def on_dataset(dataset: DatasetAnalysis) -> list[str]:
-    score = dataset.score
-    if not score.means:
-        return [f"No run has a {dataset.score_title} yet." if dataset.fitness.means else "No run has finished."]
-    lines = [_standing(score, dataset.score_title)]
-    lines += _doubts(dataset)
-    if len(dataset.baseline) and score.sign * (next(iter(score.means.values())) - dataset.baseline.mean()) <= 1e-12:
-        lines.append(
-            f"No optimizer beats the {dataset.baseline_title}, which scores {number(dataset.baseline.mean())}."
-        )
-    if dataset.constant_runs:
-        runs = [
-            f"{name} ({count} of {len(dataset.fitness.finished(name))})"
-            for name, count in dataset.constant_runs.items()
-        ]
-        lines.append(f"Some runs predict the same for every row, like the {dataset.baseline_title}: {listed(runs)}.")
-    if not dataset.record.test_rows:
-        lines.append("No rows are held out, so these are not test scores.")
-    elif not dataset.is_resplit:
-        lines.append("The split is fixed, so the runs measure only the optimizers' own noise, not the choice of rows.")
-    return lines
+def on_search(problem: ProblemAnalysis) -> list[str]:
+    """Returns who leads in what the search minimised; or, if that is the score, the best point."""
+    if not problem.fitness.means:
+        return []
+    if problem.has_own_fitness:
+        return [_standing(problem.fitness, problem.fitness_title)]
+    return [_best_run(problem)]
 
 
-def _doubts(dataset: DatasetAnalysis) -> Iterator[str]:
-    """Where the optimizers did not compete on equal terms."""
-    counts = {name: len(dataset.score.finished(name)) for name in dataset.score.means}
-    most = max(counts.values())
-    for leader in dataset.score.leaders:
-        if counts[leader] < 0.9 * most:
-            yield f"The mean of {leader} is of {counted(counts[leader], 'run')}, where others have up to {most}."
-    broken, advice = dataset.contest("not_numbers", higher_is_better=True).means, "try `evomlp check`"
-    if names := [name for name, mean in broken.items() if mean > 0.01 * dataset.record.evaluations]:
-        yield f"Many of the points of {listed(names)} held NaN; {advice}."
-    if names := [name for name, curves in dataset.curves.items() if len(curves) > 2 and (curves == curves[0]).all()]:
-        yield f"Every run of {listed(names)} was the same, so they are no independent evidence; {advice}."
-
-
-def on_training(dataset: DatasetAnalysis) -> list[str]:
-    return [_standing(dataset.fitness, dataset.fitness_title)] if dataset.fitness.means else []
+def _best_run(problem: ProblemAnalysis) -> str:
+    contest = problem.score
+    bests = {name: np.nanmax(contest.sign * contest.scores[name]) for name in contest.means}
+    optimizer = max(bests, key=bests.__getitem__)
+    run = int(np.nanargmax(contest.sign * contest.scores[optimizer]))
+    score = f"{contest.scores[optimizer][run]:.6g}"
+    sentence = f"The best {problem.score_title}, {score}, came from run {run} of {optimizer}"
+    if problem.record.dimension > _MOST_COORDINATES_SHOWN:
+        return f"{sentence}."
+    (point,) = problem.results.arrays(problem.label, optimizer, "best", run)
+    return f"{sentence}, at ({', '.join(f'{value:.6g}' for value in point)})."
 
 
 def _standing(contest: Contest, title: str) -> str:
-    leaders, means = contest.leaders, contest.means
-    best, rest = number(means[leaders[0]]), [name for name in means if name not in leaders]
-    if len(means) == 1:
-        return f"{leaders[0]} has a mean {title} of {best}; there is no other optimizer to compare it with."
+    leaders = contest.leaders
+    best = number(contest.means[leaders[0]])
+    rest = [name for name in contest.standings if name not in leaders]
+    if len(contest.standings) == 1:
+        alone = "there is no other optimizer to compare it with"
+        return f"{leaders[0]} has a mean {title} of {best}; {alone}."
     if not rest:
         return f"All tie, with a mean {title} of {best}."
-    gap = number(abs(means[leaders[0]] - means[rest[0]]), 2)
-    claim = f"{_holders(leaders)} the best mean {title}, {best}, {gap} ahead of {rest[0]}."
+    claim = _claim(contest, title, runner_up=rest[0])
     if contest.is_too_small:
         return f"{claim} There are too few runs for a difference in {title} to be significant."
-    if split := _split_verdict(leaders, list(means), contest.beats):
-        return f"{claim} {split}"
-    if steadier := [name for name in rest if contest.beats(name, leaders[0])]:
-        return f"{claim} That mean rests on a few runs: run by run, it is significantly worse than {listed(steadier)}."
-    beaten = [name for name in rest if contest.beats(leaders[0], name)]
-    if len(beaten) == len(rest):
-        return f"{claim} The lead over {'it' if len(rest) == 1 else 'each of the others'} is significant."
-    if not beaten:
-        return f"{claim} The evidence is not enough to name a winner: no lead is significant."
+    verdict = _split_verdict(leaders, list(contest.standings), contest.beats)
+    return f"{claim} {verdict or _verdict(contest, leaders[0], rest)}"
+
+
+def _claim(contest: Contest, title: str, runner_up: str) -> str:
+    """Says what puts the leaders ahead: how often they were feasible, or else their mean."""
+    leaders, means = contest.leaders, contest.means
+    best = number(means[leaders[0]])
+    if runner_up not in contest.most_feasible:
+        share, next_share = map(contest.feasible_share, (leaders[0], runner_up))
+        return (
+            f"{listed(leaders)} found a feasible point most often, in {share:.0%} of runs against "
+            f"{next_share:.0%} for {runner_up}, with a mean {title} of {best}."
+        )
+    gap = number(abs(means[leaders[0]] - means[runner_up]), 2)
+    claim = f"{_holders(leaders)} the best mean {title}, {best}, {gap} ahead of {runner_up}."
+    if len(contest.most_feasible) < len(contest.standings):
+        return f"Of those that were feasible most often, {claim}"
+    return claim
+
+
+def _verdict(contest: Contest, leader: str, rest: list[str]) -> str:
+    steadier = [name for name in rest if contest.beats(name, leader)]
+    if steadier:
+        return (
+            "That mean rests on a few runs: "
+            f"run by run, it is significantly worse than {listed(steadier)}."
+        )
+    beaten = [name for name in rest if contest.beats(leader, name)]
     unbeaten = [name for name in rest if name not in beaten]
-    return f"{claim} The lead is significant over {listed(beaten)}, but not over {listed(unbeaten)}."
+    if not unbeaten:
+        return f"The lead over {'it' if len(rest) == 1 else 'each of the others'} is significant."
+    if not beaten:
+        return "The evidence is not enough to name a winner: no lead is significant."
+    return f"The lead is significant over {listed(beaten)}, but not over {listed(unbeaten)}."
 
 
-def _split_verdict(leaders: list[str], everyone: list[str], beats: Callable[[str, str], bool]) -> str:
-    """Where the tests treat tied leaders differently, what they say of each. Otherwise one verdict holds for all."""
-    verdicts = []
+def _split_verdict(
+    leaders: list[str], everyone: list[str], beats: Callable[[str, str], bool]
+) -> str:
+    """Returns what the tests say of each tied leader, or "" if they say the same of all."""
+    verdicts = {}
     for leader in leaders:
         beaten = [name for name in everyone if beats(leader, name)]
         better = [name for name in everyone if beats(name, leader)]
-        verdict = f"significantly ahead of {listed(beaten) if beaten else 'none'}"
-        verdicts.append(f"{verdict}, and behind {listed(better)}" if better else verdict)
-    if len(set(verdicts)) == 1:
+        verdicts[leader] = f"significantly ahead of {listed(beaten) if beaten else 'none'}"
+        if better:
+            verdicts[leader] += f", and behind {listed(better)}"
+    if len(set(verdicts.values())) == 1:
         return ""
-    return "; ".join(f"{leader} is {verdict}" for leader, verdict in zip(leaders, verdicts, strict=True)) + "."
+    return "; ".join(f"{leader} is {verdict}" for leader, verdict in verdicts.items()) + "."
 
 
 def _holders(leaders: list[str]) -> str:
     return f"{listed(leaders)} {'has' if len(leaders) == 1 else 'share'}"
 
 
-def _overall(ranking: Ranking, title: str, brief: bool = False) -> str:
+def _overall(ranking: Ranking, title: str, noun: str, *, is_brief: bool = False) -> str:
     leaders, ranks = ranking.leaders, ranking.mean_ranks
     rest = [name for name in ranks if name not in leaders]
+    problems = counted(ranking.problems, noun)
     if not rest:
-        return f"On {title}, all have the same mean rank over the {ranking.datasets} data sets."
+        return f"On {title}, all have the same mean rank over the {problems}."
     claim = (
-        f"On {title}, {_holders(leaders)} the best mean rank over {ranking.datasets} data sets: "
+        f"On {title}, {_holders(leaders)} the best mean rank over {problems}: "
         f"{ranks[leaders[0]]:.2f} of {len(ranks)}, against {ranks[rest[0]]:.2f} for {rest[0]}."
     )
-    if ranking.pairwise.is_too_small:
-        least, pairs = number(smallest_p(ranking.datasets), 3), counted(len(ranking.pairwise.differences), "pair")
-        reason = f"the smallest possible p is {least}, before correcting for {pairs}"
-        return claim if brief else f"{claim} The study is too small to name an overall winner: {reason}."
-    if split := _split_verdict(leaders, list(ranks), ranking.beats):
-        return f"{claim} {split}"
-    if beaten := [name for name in rest if ranking.beats(leaders[0], name)]:
-        whom = "all the others" if beaten == rest and len(rest) > 1 else listed(beaten)
-        return f"{claim} The lead is significant over {whom}."
-    return f"{claim} The evidence is not enough to name an overall winner."
+    if not ranking.pairwise.is_too_small:
+        verdict = _split_verdict(leaders, list(ranks), ranking.beats)
+        return f"{claim} {verdict or _overall_verdict(ranking, leaders[0], rest)}"
+    if is_brief:
+        return claim
+    least_p = number(smallest_p(ranking.problems), 3)
+    pairs = counted(len(ranking.pairwise.differences), "pair")
+    return (
+        f"{claim} The study is too small to name an overall winner: "
+        f"the smallest possible p is {least_p}, before correcting for {pairs}."
+    )
+
+
+def _overall_verdict(ranking: Ranking, leader: str, rest: list[str]) -> str:
+    beaten = [name for name in rest if ranking.beats(leader, name)]
+    if not beaten:
+        return "The evidence is not enough to name an overall winner."
+    if beaten == rest and len(rest) > 1:
+        return "The lead is significant over all the others."
+    return f"The lead is significant over {listed(beaten)}."

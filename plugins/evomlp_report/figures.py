@@ -1,4 +1,4 @@
-"""The report's figures. Each function draws on an empty matplotlib figure."""
+"""The report's figures. Each function draws on an empty Matplotlib figure."""
 
 from collections.abc import Callable, Sequence
 
@@ -7,41 +7,55 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from evomlp import Array
-from evomlp_report.analysis import DatasetAnalysis, Ranking
-from evomlp_report.style import WIDTH, Look, label_plainly, legend, panels, short, spans_decades
+from evomlp_report.analysis import ProblemAnalysis
+from evomlp_report.contests import Ranking
+from evomlp_report.style import WIDTH, Look, label_plainly, legend, panels, shorten, spans_decades
 
 Looks = dict[str, Look]
-Span = Callable[[DatasetAnalysis], tuple[float, float]]
-"""The evaluations to show."""
-_MOST_POINTS = 200
+"""By optimizer."""
+Span = Callable[[ProblemAnalysis], tuple[float, float]]
+"""Gives the first and the last number of evaluations to show."""
+_MOST_RUNS_MARKED = 200
 
 
-def _all_but_the_start(dataset: DatasetAnalysis) -> tuple[float, float]:
+def _all_but_the_start(problem: ProblemAnalysis) -> tuple[float, float]:
     """The first few random points would squash the rest."""
-    return dataset.record.evaluations / 100, dataset.record.evaluations
+    return problem.record.evaluations / 100, problem.record.evaluations
 
 
 def convergence(
-    figure: Figure, datasets: Sequence[DatasetAnalysis], looks: Looks, span: Span = _all_but_the_start
+    figure: Figure,
+    problems: Sequence[ProblemAnalysis],
+    looks: Looks,
+    span: Span = _all_but_the_start,
 ) -> None:
-    for axes, dataset in zip(panels(figure, [each.label for each in datasets]), datasets, strict=True):
-        low, high, (first, last) = np.inf, -np.inf, span(dataset)
-        for name, curves in dataset.curves.items():
-            spent = curves[0, 0]
-            shown = (spent >= first) & (spent <= last) & np.isfinite(curves[:, 1]).all(axis=0)
-            if shown.any():
-                lower, median, upper = np.quantile(dataset.as_fitness(curves[:, 1, shown]), [0.25, 0.5, 0.75], axis=0)
-                axes.fill_between(spent[shown], lower, upper, color=looks[name].colour, alpha=0.1, linewidth=0)
-                _curve(axes, spent[shown], median, looks[name], dataset.stopped_early.get(name, np.inf))
-                low, high = min(low, median[median > 0].min(initial=np.inf)), max(high, median.max())
-                low = low if median.min() >= 0 else -1
-        if spans_decades(low, high) and not dataset.record.fitness.higher_is_better:
-            axes.set_yscale("log")
-            axes.set_ylim(max(low, high * 1e-20) / 3, high * 2)
-            label_plainly(axes.yaxis)
+    """Draws each optimizer's best fitness so far, as the median and quartiles of its runs."""
+    for axes, problem in zip(_panels(figure, problems), problems, strict=True):
+        first, last = span(problem)
+        medians = []
+        for name, curves in problem.curves.items():
+            spent, losses = curves[0, 0], curves[:, 1]
+            quartiles = _quartiles(problem.as_fitness(losses))
+            shown = (spent >= first) & (spent <= last) & np.isfinite(quartiles[1])
+            if not shown.any():
+                continue
+            lower, median, upper = quartiles[:, shown]
+            colour = looks[name].colour
+            axes.fill_between(spent[shown], lower, upper, color=colour, alpha=0.1, linewidth=0)
+            _curve(axes, spent[shown], median, looks[name], problem.stopped_early.get(name, np.inf))
+            medians.append(median)
+        if medians and not problem.record.loss.higher_is_better:
+            _scale_y(axes, np.concatenate(medians))
         axes.locator_params(axis="x", nbins=5)
-        axes.set(xlabel="evaluations", ylabel=dataset.fitness_title, xlim=(0, last))
-    legend(figure, {name: looks[name] for name in datasets[0].optimizers})
+        axes.set(xlabel="evaluations", ylabel=problem.fitness_title, xlim=(0, last))
+    legend(figure, {name: looks[name] for name in problems[0].optimizers})
+
+
+def _quartiles(fitness: Array) -> Array:
+    """Maps (runs, checkpoints) to (3, checkpoints), with NaN where one rests on an infinite run."""
+    largest = np.finfo(float).max / 4  # NumPy's interpolation makes NaN of a neighbouring infinity.
+    quartiles = np.quantile(fitness.clip(-largest, largest), [0.25, 0.5, 0.75], axis=0)
+    return np.where(abs(quartiles) < largest / 8, quartiles, np.nan)
 
 
 def _curve(axes: Axes, spent: Array, values: Array, look: Look, stop: float) -> None:
@@ -49,107 +63,155 @@ def _curve(axes: Axes, spent: Array, values: Array, look: Look, stop: float) -> 
     last = min(int(np.searchsorted(spent, stop)), len(spent) - 1)
     axes.plot(spent[: last + 1], values[: last + 1], **look.line)
     if last == 0 or last < len(spent) - 1:
-        axes.plot(spent[last:], values[last:], "o-", markevery=[0], markersize=4, color=look.colour, linewidth=0.4)
+        axes.plot(
+            spent[last:],
+            values[last:],
+            "o-",
+            markevery=[0],
+            markersize=4,
+            color=look.colour,
+            linewidth=0.4,
+        )
 
 
-def score_boxes(figure: Figure, datasets: Sequence[DatasetAnalysis], looks: Looks) -> None:
-    for axes, dataset in zip(box_panels(figure, datasets), datasets, strict=True):
-        boxes(axes, dataset.score.scores, looks, dataset.score_title)
-        if len(dataset.baseline):
-            (low, high), baseline = axes.get_xlim(), dataset.baseline.mean()
+def score_boxes(figure: Figure, problems: Sequence[ProblemAnalysis], looks: Looks) -> None:
+    """Draws a box plot of each optimizer's scores, and the baseline where it is near."""
+    for axes, problem in zip(box_panels(figure, problems), problems, strict=True):
+        boxes(axes, problem.score.scores, looks, problem.score_title)
+        if len(problem.baseline):
+            low, high = axes.get_xlim()
+            baseline = problem.baseline.mean()
             if low - (high - low) < baseline < high + (high - low):
                 axes.axvline(baseline, color="#555555", linestyle=":", linewidth=1)
 
 
-def box_panels(figure: Figure, datasets: Sequence[DatasetAnalysis]) -> list[Axes]:
-    return panels(figure, [each.label for each in datasets], 0.9 + 0.16 * min(len(datasets[0].optimizers), 120))
+def box_panels(figure: Figure, problems: Sequence[ProblemAnalysis]) -> list[Axes]:
+    """Returns a panel for each problem, tall enough for a box or bar for each optimizer."""
+    height = 0.9 + 0.16 * min(len(problems[0].optimizers), 120)
+    return panels(figure, [problem.label for problem in problems], height)
 
 
 def boxes(axes: Axes, scores: dict[str, Array], looks: Looks, title: str) -> None:
+    """Draws a horizontal box for each optimizer's scores (runs,), over an axis with this title."""
     finished = [values[np.isfinite(values)] for values in scores.values()]
-    for place, (name, values) in enumerate(zip(scores, finished, strict=True)):
-        if len(values):
-            colour = {"color": looks[name].colour}
-            axes.boxplot(
-                values,
-                positions=[place],
-                orientation="horizontal",
-                widths=0.65,
-                patch_artist=True,
-                manage_ticks=False,
-                boxprops={"facecolor": (looks[name].colour, 0.3), "edgecolor": looks[name].colour},
-                medianprops=colour | {"linewidth": 2},
-                whiskerprops=colour,
-                capprops=colour,
-                flierprops={"markersize": 2.5, "markeredgecolor": looks[name].colour},
-            )
-    axes.set_yticks(range(len(scores)), map(short, scores))
+    for position, (name, values) in enumerate(zip(scores, finished, strict=True)):
+        if not len(values):
+            continue
+        colour = looks[name].colour
+        axes.boxplot(
+            values,
+            positions=[position],
+            orientation="horizontal",
+            widths=0.65,
+            patch_artist=True,
+            manage_ticks=False,
+            boxprops={"facecolor": (colour, 0.3), "edgecolor": colour},
+            medianprops={"color": colour, "linewidth": 2},
+            whiskerprops={"color": colour},
+            capprops={"color": colour},
+            flierprops={"markersize": 2.5, "markeredgecolor": colour},
+        )
+    axes.set_yticks(range(len(scores)), map(shorten, scores))
     axes.set(ylim=(len(scores) - 0.4, -0.6), xlabel=title)
     _scale_x(axes, np.concatenate(finished))
 
 
-def training_against_test(figure: Figure, datasets: Sequence[DatasetAnalysis], looks: Looks) -> None:
-    for axes, dataset in zip(panels(figure, [each.label for each in datasets]), datasets, strict=True):
-        for name in dataset.score.means:
-            x, y, look = dataset.fitness.scores[name], dataset.score.scores[name], looks[name]
+def training_against_test(
+    figure: Figure, problems: Sequence[ProblemAnalysis], looks: Looks
+) -> None:
+    """Draws each run's score against its fitness, and each optimizer's medians."""
+    for axes, problem in zip(_panels(figure, problems), problems, strict=True):
+        for name in problem.score.means:
+            x, y, look = problem.fitness.scores[name], problem.score.scores[name], looks[name]
+            runs = x[:_MOST_RUNS_MARKED], y[:_MOST_RUNS_MARKED]
+            axes.plot(*runs, look.marker, color=look.colour, markersize=2.5, alpha=0.4, mew=0)
+            medians = np.nanmedian(x), np.nanmedian(y)
             axes.plot(
-                x[:_MOST_POINTS], y[:_MOST_POINTS], look.marker, color=look.colour, markersize=2.5, alpha=0.4, mew=0
+                *medians, look.marker, color=look.colour, ms=7, mec="white", mew=0.6, zorder=3
             )
-            centre = np.nanmedian(x), np.nanmedian(y)
-            axes.plot(*centre, look.marker, color=look.colour, markersize=7, mec="white", mew=0.6, zorder=3)
-        axes.set(xlabel=dataset.fitness_title, ylabel=dataset.score_title)
-        _scale_x(axes, np.concatenate([dataset.fitness.finished(name) for name in dataset.optimizers]))
+        axes.set(xlabel=problem.fitness_title, ylabel=problem.score_title)
+        fitness = [problem.fitness.finished(name) for name in problem.optimizers]
+        _scale_x(axes, np.concatenate(fitness))
     legend(figure, looks, markers=True)
 
 
-def fitted_curves(figure: Figure, datasets: Sequence[DatasetAnalysis], looks: Looks) -> None:
-    for axes, dataset in zip(panels(figure, [each.label for each in datasets]), datasets, strict=True):
-        x, y = np.array(dataset.record.points).T
+def fitted_curves(figure: Figure, problems: Sequence[ProblemAnalysis], looks: Looks) -> None:
+    """Draws the data of a regression on one number, and the fit of each optimizer's median run."""
+    for axes, problem in zip(_panels(figure, problems), problems, strict=True):
+        x, y = np.array(problem.record.facts["points"]).T
         axes.plot(x, y, ".", color="#999999", markersize=2.5)
-        for name in dataset.fitness.means:
-            losses = dataset.fitness.scores[name]
-            typical = int(np.nanargmin(np.abs(losses - np.nanmedian(losses))))
-            axes.plot(*dataset.results.arrays(dataset.label, name, "fitted", typical)[0], **looks[name].line)
+        for name in problem.fitness.means:
+            losses = problem.fitness.scores[name]
+            median_run = int(np.nanargmin(np.abs(losses - np.nanmedian(losses))))
+            (curve,) = problem.results.arrays(problem.label, name, "fitted", median_run)
+            axes.plot(*curve, **looks[name].line)
         margin = 0.3 * np.ptp(y) or 1
-        axes.set(xlabel="input", ylabel=short(dataset.record.target), ylim=(y.min() - margin, y.max() + margin))
+        target = shorten(problem.record.facts["target"])
+        axes.set(xlabel="input", ylabel=target, ylim=(y.min() - margin, y.max() + margin))
     legend(figure, looks)
 
 
 def critical_difference(figure: Figure, ranking: Ranking, looks: Looks) -> None:
-    names, ranks = list(ranking.mean_ranks), list(ranking.mean_ranks.values())
-    groups, count = cliques(ranking), len(names)
-    first_label = 0.7 + 0.45 * len(groups)
-    depth = first_label + (count + 1) // 2
+    """Draws the mean ranks on a line, with a bar over each stretch that no test tells apart."""
+    ranks = list(ranking.mean_ranks.values())
+    bars = cliques(ranking)
+    count = len(ranks)
+    labels_on_the_left = (count + 1) // 2
+    first_row = 0.7 + 0.45 * len(bars)
+    depth = first_row + labels_on_the_left
     figure.set_size_inches(WIDTH, 0.6 + 0.22 * depth)
-    axes = figure.add_subplot(xlim=(0.8, count + 0.2), ylim=(depth - 0.5, 0), yticks=[], xlabel="mean rank")
+    axes = _rank_axes(figure, count, depth)
+    for index, (name, rank) in enumerate(ranking.mean_ranks.items()):
+        if index < labels_on_the_left:
+            row, edge, alignment = first_row + index, 0.8, "right"
+        else:
+            row, edge, alignment = first_row + count - 1 - index, count + 0.2, "left"
+        axes.plot([rank, rank, edge], [0, row, row], color=looks[name].colour, linewidth=1.2)
+        axes.text(edge, row, f" {shorten(name)} ({rank:.2f}) ", ha=alignment, va="center")
+    for index, (first, last) in enumerate(bars):
+        ends, row = [ranks[first], ranks[last]], 0.5 + 0.45 * index
+        axes.plot(ends, [row, row], color="black", linewidth=3, solid_capstyle="round")
+
+
+def _rank_axes(figure: Figure, count: int, depth: float) -> Axes:
+    """Returns axes whose only line runs along the top, from rank 1 to `count`."""
+    axes = figure.add_subplot(
+        xlim=(0.8, count + 0.2), ylim=(depth - 0.5, 0), yticks=[], xlabel="mean rank"
+    )
     axes.set_xticks(range(1, count + 1, 1 + count // 25))
     axes.spines[["left", "bottom"]].set_visible(False)
     axes.spines["top"].set_visible(True)
     axes.xaxis.tick_top()
     axes.xaxis.set_label_position("top")
-    for place, (name, rank) in enumerate(zip(names, ranks, strict=True)):
-        on_left = place < (count + 1) // 2
-        row, edge = (first_label + place, 0.8) if on_left else (first_label + count - 1 - place, count + 0.2)
-        axes.plot([rank, rank, edge], [0, row, row], color=looks[name].colour, linewidth=1.2)
-        axes.text(edge, row, f" {short(name)} ({rank:.2f}) ", ha="right" if on_left else "left", va="center")
-    for row, (first, last) in enumerate(groups):
-        axes.plot(
-            [ranks[first], ranks[last]], [0.5 + 0.45 * row] * 2, color="black", linewidth=3, solid_capstyle="round"
-        )
+    return axes
 
 
 def cliques(ranking: Ranking) -> list[tuple[int, int]]:
-    """The longest stretches of the ranking within which no two differ significantly."""
-    names, found = list(ranking.mean_ranks), list[tuple[int, int]]()
+    """Returns the first and last index of each longest stretch in which no two differ."""
+    names = list(ranking.mean_ranks)
+    stretches: list[tuple[int, int]] = []
     for first in range(len(names)):
         last = first
-        while last + 1 < len(names) and not any(
-            ranking.differ(each, names[last + 1]) for each in names[first : last + 1]
-        ):
+        for candidate in names[first + 1 :]:
+            if any(ranking.differ(member, candidate) for member in names[first : last + 1]):
+                break
             last += 1
-        if last > first and (not found or last > found[-1][1]):
-            found.append((first, last))
-    return found
+        if last > first and (not stretches or last > stretches[-1][1]):
+            stretches.append((first, last))
+    return stretches
+
+
+def _panels(figure: Figure, problems: Sequence[ProblemAnalysis]) -> list[Axes]:
+    return panels(figure, [problem.label for problem in problems])
+
+
+def _scale_y(axes: Axes, values: Array) -> None:
+    """Makes the axis logarithmic if the values are never negative and span decades."""
+    low, high = values[values > 0].min(initial=np.inf), values.max()
+    if values.min() >= 0 and spans_decades(low, high):
+        axes.set_yscale("log")
+        axes.set_ylim(max(low, high * 1e-20) / 3, high * 2)
+        label_plainly(axes.yaxis)
 
 
 def _scale_x(axes: Axes, values: Array) -> None:

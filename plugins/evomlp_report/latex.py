@@ -1,81 +1,115 @@
-"""Tables and text as LaTeX."""
+"""Writes a report's tables and text as LaTeX."""
 
 import re
 import unicodedata
 from collections.abc import Sequence
 
-from evomlp_report.document import Cell, Figure, Number, Table
+from evomlp_report.document import Cell, Figure, Number, ReportTable
 from evomlp_report.methods import Piece
 
-_GREEK = {  # Those that LaTeX has a symbol for.
-    letter: (str.lower if letter.islower() else str.title)(
-        unicodedata.name(letter).split()[-1].replace("LAMD", "LAMBD")
-    )
-    for letter in "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ"
-} | {"\N{MICRO SIGN}": "mu"}
+
+def _greek_symbol(letter: str) -> str:
+    name = unicodedata.name(letter).split()[-1].replace("LAMD", "LAMBD")
+    command = name.lower() if letter.islower() else name.title()
+    return rf"\ensuremath{{\{command}}}"
+
+
+_GREEK_WITH_SYMBOLS = "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ"
 _ESCAPES = str.maketrans(
-    {letter: f"\\{letter}" for letter in "&%$#_{}"}
-    | {letter: f"{{{letter}}}" for letter in "[]*"}  # After \\ these would be read as its options.
-    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"}
-    | {"<": r"\textless{}", ">": r"\textgreater{}", '"': r"\textquotedbl{}", "`": r"\textasciigrave{}"}
-    | {"²": r"\textsuperscript{2}", "–": "--", "±": r"\ensuremath{\pm}", "\n": " ", "\r": " "}
-    | {letter: rf"\ensuremath{{\{name}}}" for letter, name in _GREEK.items()}
+    {
+        **{character: f"\\{character}" for character in "&%$#_{}"},
+        # After the \\ that ends a row, these would be read as its options.
+        **{character: f"{{{character}}}" for character in "[]*"},
+        **{letter: _greek_symbol(letter) for letter in _GREEK_WITH_SYMBOLS},
+        "\N{MICRO SIGN}": r"\ensuremath{\mu}",
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "|": r"\textbar{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        '"': r"\textquotedbl{}",
+        "`": r"\textasciigrave{}",
+        "²": r"\textsuperscript{2}",
+        "–": "--",
+        "±": r"\ensuremath{\pm}",
+        "\n": " ",
+        "\r": " ",
+    }
 )
 _EMPHASIS = {"first": r"\textbf{%s}", "second": r"\underline{%s}", None: "%s"}
 _ROWS_PER_FLOAT = 40
-_FLOATS_AT_ONCE = 12  # LaTeX holds only so many back.
+_FLOATS_AT_ONCE = 12  # LaTeX can hold only so many back for a later page.
 
 
 def escape(text: str) -> str:
+    """Returns LaTeX that prints the text as it is."""
+    # LaTeX would join two hyphens into a dash.
     return "-{}".join(part.translate(_ESCAPES) for part in re.split("-(?=-)", text))
 
 
-def table(source: Table) -> str:
-    alignment = "".join(_column(source, place) for place in range(len(source.header)))
-    is_marked = any(isinstance(cell, Number) and cell.emphasis for row in source.rows for cell in row)
-    caption = escape(source.caption) + ". First is bold, and second underlined" * is_marked
-    floats = []
-    for first in range(0, max(1, len(source.rows)), _ROWS_PER_FLOAT):
-        lines = [
-            r"\begin{table}[htbp]\centering",
-            rf"\caption{{{caption}{' (continued)' if first else ''}.}}",
-            "" if first else rf"\label{{tab:{source.name}}}",
+def table(source: ReportTable) -> str:
+    """Returns a table as a float, or as several if it is too long for a page."""
+    alignment = "".join(_alignment(source, column) for column in range(len(source.header)))
+    caption = escape(source.caption)
+    if any(isinstance(cell, Number) and cell.emphasis for row in source.rows for cell in row):
+        caption += ". First is bold, and second underlined"
+
+    lines = []
+    for start in range(0, max(1, len(source.rows)), _ROWS_PER_FLOAT):
+        lines.append(r"\begin{table}[htbp]\centering")
+        if start == 0:
+            lines += [rf"\caption{{{caption}.}}", rf"\label{{tab:{source.name}}}"]
+        else:
+            lines.append(rf"\caption{{{caption} (continued).}}")
+        lines += [
             r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
             rf"\begin{{tabular}}{{{alignment}}}",
             r"\toprule",
             _row(source.header),
             r"\midrule",
-            *map(_row, source.rows[first : first + _ROWS_PER_FLOAT]),
+            *map(_row, source.rows[start : start + _ROWS_PER_FLOAT]),
             r"\bottomrule",
             r"\end{tabular}}",
             r"\end{table}",
         ]
-        floats.append("\n".join(filter(None, lines)) + "\n")
-    return "".join(floats)
+    return "\n".join(lines) + "\n"
 
 
 def paragraph(pieces: Sequence[Piece]) -> str:
-    texts = (
-        escape(piece) if isinstance(piece, str) else rf"~\cite{{{','.join(piece)}}}" * any(piece) for piece in pieces
-    )
-    return "".join(texts) + "\n"
+    """Returns a paragraph from pieces that are either text or the keys of a citation."""
+    text = ""
+    for piece in pieces:
+        if isinstance(piece, str):
+            text += escape(piece)
+        elif any(piece):
+            text += rf"~\cite{{{','.join(piece)}}}"
+    return text + "\n"
 
 
-def main_file(title: str, blocks: Sequence[Table | Figure], all_text: str) -> str:
-    """A document that shows everything. pdfLaTeX prints a letter that it lacks as its code."""
-    body = [
-        ("% " * block.is_folded + rf"\input{{tables/{block.name}}}" if isinstance(block, Table) else _figure(block))
-        + "\n\\clearpage" * (place % _FLOATS_AT_ONCE == 0)
-        for place, block in enumerate(blocks, start=1)
-    ]
-    foreign = sorted(letter for letter in set(all_text + title + "".join(body)) if not letter.isascii())
+def main_file(title: str, blocks: Sequence[ReportTable | Figure], all_text: str) -> str:
+    """Returns main.tex, a document that includes the methods, the tables and the figures.
+
+    Args:
+        title: The document's heading.
+        blocks: The tables and figures, in order. A folded table is commented out.
+        all_text: The text of the files that it includes, whose characters it must declare.
+    """
+    body = []
+    for count, block in enumerate(blocks, start=1):
+        body.append(
+            _include_table(block) if isinstance(block, ReportTable) else _include_figure(block)
+        )
+        if count % _FLOATS_AT_ONCE == 0:
+            body.append(r"\clearpage")
+    characters = set(all_text + title + "".join(body))
     lines = [
         r"\documentclass{article}",
         r"\usepackage[T1]{fontenc}",
         r"\usepackage[margin=2.5cm]{geometry}",
         r"\usepackage{booktabs,graphicx,iftex}",
         r"\ifPDFTeX",
-        *map(_stand_in, foreign),
+        *(_fallback(character) for character in sorted(characters) if not character.isascii()),
         r"\fi",
         r"\begin{document}",
         rf"\section*{{{escape(title)}}}",
@@ -89,32 +123,46 @@ def main_file(title: str, blocks: Sequence[Table | Figure], all_text: str) -> st
     return "\n".join(lines) + "\n"
 
 
-def _column(source: Table, place: int) -> str:
-    longest = max((len(str(row[place])) for row in source.rows), default=0)
-    return (
-        "r"
-        if source.is_numeric(place)
-        else "l"
-        if longest < 45
-        else rf"p{{{0.25 if longest < 100 else 0.5}\linewidth}}"
-    )
+def _alignment(source: ReportTable, column: int) -> str:
+    """Aligns numbers right and text left, and wraps long text."""
+    if source.is_numeric(column):
+        return "r"
+    longest = max((len(str(row[column])) for row in source.rows), default=0)
+    if longest < 45:
+        return "l"
+    if longest < 100:
+        return r"p{0.25\linewidth}"
+    return r"p{0.5\linewidth}"
 
 
-def _figure(source: Figure) -> str:
+def _row(cells: Sequence[Cell]) -> str:
+    return " & ".join(map(_cell, cells)) + r" \\"
+
+
+def _cell(cell: Cell) -> str:
+    if isinstance(cell, Number):
+        return _EMPHASIS[cell.emphasis] % escape(str(cell))
+    return escape(cell)
+
+
+def _include_table(source: ReportTable) -> str:
+    command = rf"\input{{tables/{source.name}}}"
+    return f"% {command}" if source.is_folded else command
+
+
+def _include_figure(source: Figure) -> str:
     return (
         r"\begin{figure}[htbp]\centering"
-        rf"\includegraphics[width=\linewidth,height=0.85\textheight,keepaspectratio]{{figures/{source.name}}}"
+        r"\includegraphics[width=\linewidth,height=0.85\textheight,keepaspectratio]"
+        rf"{{figures/{source.name}}}"
         rf"\caption{{{escape(source.caption)}.}}\end{{figure}}"
     )
 
 
-def _stand_in(letter: str) -> str:
-    code = f"{ord(letter):04X}"
-    return rf"\ifcsname u8:\detokenize{{{letter}}}\endcsname\else\DeclareUnicodeCharacter{{{code}}}{{[U+{code}]}}\fi"
-
-
-def _row(cells: Sequence[Cell]) -> str:
-    texts = (
-        _EMPHASIS[cell.emphasis] % escape(str(cell)) if isinstance(cell, Number) else escape(cell) for cell in cells
+def _fallback(character: str) -> str:
+    """Returns a declaration that makes pdfLaTeX print a character that it lacks as its code."""
+    code = f"{ord(character):04X}"
+    return (
+        rf"\ifcsname u8:\detokenize{{{character}}}\endcsname"
+        rf"\else\DeclareUnicodeCharacter{{{code}}}{{[U+{code}]}}\fi"
     )
-    return " & ".join(texts) + r" \\"

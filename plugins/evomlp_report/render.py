@@ -6,7 +6,7 @@ import io
 import logging
 import math
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from importlib.resources import files
 from pathlib import Path
 
@@ -14,17 +14,21 @@ import jinja2
 import matplotlib.figure
 import matplotlib.style
 
-from evomlp.files import as_csv_text
 from evomlp.study.folder import MANUSCRIPT, REPORT_FILE, has_lost_its_list
 from evomlp.study.products import Products
+from evomlp.system.files import as_csv_text
 from evomlp_report import latex
-from evomlp_report.document import Cell, Figure, Number, Section, Table
+from evomlp_report.document import Cell, Figure, Number, ReportTable, Section
 from evomlp_report.methods import Piece
 from evomlp_report.style import SETTINGS
 
 
 class NotAllWritten(OSError):
-    """Some of a report's files could not be written. All the others were."""
+    """Some of a report's files could not be written. All the others were.
+
+    Attributes:
+        paths: The files that could not be written.
+    """
 
     def __init__(self, paths: list[Path]) -> None:
         super().__init__(f"could not write {', '.join(map(str, paths))}")
@@ -32,74 +36,136 @@ class NotAllWritten(OSError):
 
 
 def render(
-    folder: Path, title: str, description: str, sections: Sequence[Section], methods: Sequence[Piece], bibliography: str
+    folder: Path,
+    title: str,
+    description: str,
+    sections: Sequence[Section],
+    methods: Sequence[Piece],
+    bibliography: str,
 ) -> Path:
-    blocks = [block for section in sections for block in section.blocks if isinstance(block, Table | Figure)]
-    texts = {"methods.tex": latex.paragraph(methods), "references.bib": bibliography}
-    for block in blocks:
-        if isinstance(block, Table):
-            texts |= {f"tables/{block.name}.tex": latex.table(block), f"tables/{block.name}.csv": _csv(block)}
-    texts["main.tex"] = latex.main_file(title, blocks, "".join(texts.values()))
-    drawn = {block.name: _draw(block) for block in blocks if isinstance(block, Figure)}
-    pictures = {f"figures/{name}.{kind}": content for name, each in drawn.items() for kind, content in each.items()}
-    unwritten = _write_manuscript(folder, {**texts, **pictures})
+    """Writes report.html and the manuscript folder, keeping any file that the user has changed.
 
-    images = {name: base64.b64encode(each["png"]).decode() for name, each in drawn.items()}
-    source = files("evomlp_report").joinpath("report.html.jinja").read_text("utf-8")
-    environment = jinja2.Environment(autoescape=True, trim_blocks=True, undefined=jinja2.StrictUndefined)
-    page = environment.from_string(source).render(
-        title=title, description=description, sections=sections, images=images
-    )
+    Args:
+        folder: The study's folder.
+        title: The report's heading.
+        description: A line under the heading, or "" for none.
+        sections: The report's content.
+        methods: The methods paragraph, for methods.tex.
+        bibliography: The content of references.bib.
+
+    Returns:
+        The path of report.html.
+
+    Raises:
+        NotAllWritten: Some of the files could not be written.
+    """
+    blocks: list[ReportTable | Figure] = []
+    for section in sections:
+        blocks += [block for block in section.blocks if isinstance(block, ReportTable | Figure)]
+
+    contents: dict[str, str | bytes] = {**_text_files(title, blocks, methods, bibliography)}
+    pngs = {}
+    for block in blocks:
+        if isinstance(block, Figure):
+            drawn = _draw(block)
+            pngs[block.name] = drawn["png"]
+            for suffix, content in drawn.items():
+                contents[f"figures/{block.name}.{suffix}"] = content
+    unwritten = _write_manuscript(folder, contents)
+
+    page = _html(title, description, sections, pngs)
     products = Products(folder)
-    products.write_in_place(REPORT_FILE, page)
+    products.write_or_shelve(REPORT_FILE, page)
     if products.unwritten or unwritten:
         raise NotAllWritten([*products.unwritten, *unwritten])
     return folder / REPORT_FILE
 
 
+def _text_files(
+    title: str, blocks: Sequence[ReportTable | Figure], methods: Sequence[Piece], bibliography: str
+) -> dict[str, str]:
+    """Returns the manuscript's LaTeX, BibTeX and CSV files, by name."""
+    texts = {"methods.tex": latex.paragraph(methods), "references.bib": bibliography}
+    for block in blocks:
+        if isinstance(block, ReportTable):
+            texts[f"tables/{block.name}.tex"] = latex.table(block)
+            texts[f"tables/{block.name}.csv"] = _csv(block)
+    texts["main.tex"] = latex.main_file(title, blocks, "".join(texts.values()))
+    return texts
+
+
+def _html(
+    title: str, description: str, sections: Sequence[Section], pngs: Mapping[str, bytes]
+) -> str:
+    """Returns the report as one page, with its figures embedded."""
+    images = {name: base64.b64encode(png).decode() for name, png in pngs.items()}
+    source = files("evomlp_report").joinpath("report.html.jinja").read_text("utf-8")
+    environment = jinja2.Environment(
+        autoescape=True, trim_blocks=True, undefined=jinja2.StrictUndefined
+    )
+    return environment.from_string(source).render(
+        title=title, description=description, sections=sections, images=images
+    )
+
+
 def _write_manuscript(folder: Path, contents: Mapping[str, str | bytes]) -> list[Path]:
+    """Writes the manuscript's files, and returns those that could not be written."""
     manuscript = Products(folder / MANUSCRIPT)
     if has_lost_its_list(manuscript.folder):
-        in_the_way = [name for name, content in contents.items() if manuscript.is_in_the_way(name, content)]
+        in_the_way = [
+            name for name, content in contents.items() if manuscript.is_in_the_way(name, content)
+        ]
         manuscript.shelve(in_the_way, folder)
     for name, content in contents.items():
         manuscript.write(name, content)
-    manuscript.remove_others()
+    manuscript.remove_stale()
     return manuscript.unwritten
 
 
 def _draw(source: Figure) -> dict[str, bytes]:
-    """The figure as a PNG and as a PDF."""
+    """Returns the content of the figure's files, under the keys "png" and "pdf"."""
     logging.getLogger("fontTools").setLevel(logging.ERROR)
-    drawn = {}
+    contents = {}
     with matplotlib.style.context(["default", SETTINGS]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph|constrained_layout|Attempting to set identical")
         figure = matplotlib.figure.Figure(layout="constrained")
         source.draw(figure)
-        for kind, metadata in (("png", {}), ("pdf", {"CreationDate": None})):
-            content = io.BytesIO()
-            figure.savefig(content, format=kind, metadata=metadata)
-            drawn[kind] = content.getvalue()
+        for suffix, metadata in (("png", {}), ("pdf", {"CreationDate": None})):
+            buffer = io.BytesIO()
+            figure.savefig(buffer, format=suffix, metadata=metadata)
+            contents[suffix] = buffer.getvalue()
             figure.set_layout_engine(None)  # Laying out takes as long as drawing.
-    return drawn
+    return contents
 
 
-def _csv(table: Table) -> str:
-    """A column of means with deviations becomes two."""
-    numbers = ((place, cell) for row in table.rows for place, cell in enumerate(row) if isinstance(cell, Number))
-    spread = {place for place, cell in numbers if math.isfinite(cell.deviation)}
-
-    def widened(row: Sequence[Cell]) -> Iterator[Cell]:
-        for place, cell in enumerate(row):
-            yield cell
-            if place in spread:
-                yield Number(cell.deviation) if isinstance(cell, Number) else f"{cell} deviation"
-
-    def plain(cell: Cell) -> object:
-        if isinstance(cell, Number):
-            return cell.value if math.isfinite(cell.value) else ""
-        return as_csv_text(cell)
-
+def _csv(table: ReportTable) -> str:
+    """Returns a table as CSV, in which a column of means with deviations becomes two columns."""
+    columns_with_deviations = {
+        column
+        for column in range(len(table.header))
+        if any(_has_deviation(row[column]) for row in table.rows)
+    }
     text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(map(plain, widened(row)) for row in (table.header, *table.rows))
+    writer = csv.writer(text, lineterminator="\n")
+    for row in (table.header, *table.rows):
+        cells = []
+        for column, cell in enumerate(row):
+            cells.append(cell)
+            if column in columns_with_deviations:
+                cells.append(_deviation_cell(cell))
+        writer.writerow(map(_csv_value, cells))
     return text.getvalue()
+
+
+def _has_deviation(cell: Cell) -> bool:
+    return isinstance(cell, Number) and math.isfinite(cell.deviation)
+
+
+def _deviation_cell(cell: Cell) -> Cell:
+    return Number(cell.deviation) if isinstance(cell, Number) else f"{cell} deviation"
+
+
+def _csv_value(cell: Cell) -> object:
+    if isinstance(cell, Number):
+        return cell.value if math.isfinite(cell.value) else ""
+    return as_csv_text(cell)

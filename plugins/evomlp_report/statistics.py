@@ -1,4 +1,7 @@
-"""Tests and intervals. Differences are oriented so that a positive one favours the first sample."""
+"""Significance tests and confidence intervals.
+
+The paired tests take differences that are oriented so that a positive one favours the first sample.
+"""
 
 import itertools
 import math
@@ -13,8 +16,8 @@ from evomlp import Array
 from evomlp_report.document import rounded
 
 ALPHA = 0.05
-_MOST_FOR_EXACT = 50
-_MOST_FOR_WALSH = 1000
+_MOST_PAIRS_FOR_EXACT_P = 50
+_MOST_PAIRS_FOR_WALSH_AVERAGES = 1000
 _MOST_RANKS_TO_PERMUTE = 200
 _MOST_TO_ENUMERATE = 100_000
 _SHUFFLES = 100_000
@@ -22,7 +25,17 @@ _SHUFFLES = 100_000
 
 @dataclass(frozen=True)
 class Difference:
-    """An effect with its 95% interval, and a two-sided p. Whatever the sample is too small for is NaN."""
+    """The result of a paired test. A value that the sample is too small to give is NaN.
+
+    Attributes:
+        pairs: The number of pairs, with those that tie.
+        effect: The test's estimate of the difference.
+        low: The lower end of the effect's 95% confidence interval.
+        high: The upper end of that interval.
+        p: The two-sided p-value.
+        leans_positive: Whether the test statistic favours the first sample. The effect cannot
+            tell, because with many ties it may be 0 either way.
+    """
 
     pairs: int
     effect: float = np.nan
@@ -30,99 +43,167 @@ class Difference:
     high: float = np.nan
     p: float = np.nan
     leans_positive: bool = False
-    """The direction of the test itself. With many ties the effect can be 0 either way."""
 
 
 def corrected_t(differences: Array, test_over_train: float) -> Difference:
-    """Nadeau and Bengio's paired t-test, for runs whose splits share rows. The effect is the mean difference."""
-    count = len(differences)
-    if count < 2:
-        return Difference(count, *differences)
+    """Runs Nadeau and Bengio's paired t-test, which is for runs whose splits share rows.
+
+    Args:
+        differences: One difference for each pair, of shape (pairs,).
+        test_over_train: The number of test rows divided by the number of training rows. With 0
+            this is the ordinary paired t-test.
+
+    Returns:
+        The result, whose effect is the mean difference.
+    """
+    pairs = len(differences)
+    if pairs < 2:
+        return Difference(pairs, *differences)
     mean = float(differences.mean())
-    error = float(np.sqrt((1 / count + test_over_train) * differences.var(ddof=1)))
-    if error <= 1e-12 * abs(mean):  # With no spread to estimate, only the signs are evidence.
-        return Difference(count, mean, mean, mean, smallest_p(count) if mean else 1.0, mean > 0)
-    reach = float(stats.t.isf(ALPHA / 2, count - 1)) * error
-    return Difference(
-        count, mean, mean - reach, mean + reach, float(2 * stats.t.sf(abs(mean) / error, count - 1)), mean > 0
-    )
+    standard_error = float(np.sqrt((1 / pairs + test_over_train) * differences.var(ddof=1)))
+    if standard_error <= 1e-12 * abs(mean):
+        # With no variance to estimate, only the signs are evidence.
+        p = smallest_p(pairs) if mean else 1.0
+        return Difference(pairs, mean, mean, mean, p, leans_positive=mean > 0)
+    half_width = float(stats.t.isf(ALPHA / 2, pairs - 1)) * standard_error
+    p = float(2 * stats.t.sf(abs(mean) / standard_error, pairs - 1))
+    return Difference(pairs, mean, mean - half_width, mean + half_width, p, leans_positive=mean > 0)
 
 
 def signed_ranks(differences: Array) -> Difference:
-    """Wilcoxon's test, and the Hodges-Lehmann shift (past 1,000 pairs, the mean). Both leave out pairs that tie."""
+    """Runs Wilcoxon's signed-rank test, leaving out the pairs that tie.
+
+    Args:
+        differences: One difference for each pair, of shape (pairs,).
+
+    Returns:
+        The result, whose effect is the Hodges-Lehmann shift of the pairs that do not tie. With
+        more than 1,000 of them it is their mean.
+
+    Example:
+        >>> result = signed_ranks(np.array([1.0, 2.0, 3.0, 4.0, 5.0]))
+        >>> result.effect, result.p
+        (3.0, 0.0625)
+    """
+    pairs = len(differences)
+    if pairs < 2:
+        return Difference(pairs, *differences)
+    nonzero = np.array([rounded(difference) for difference in differences if difference])
+    if not len(nonzero):
+        return Difference(pairs, effect=0.0, low=0.0, high=0.0, p=1.0)
+    size_ranks = stats.rankdata(np.abs(nonzero))
+    leans_positive = bool(np.sign(nonzero) @ size_ranks > 0)
+    p = _signed_ranks_p(nonzero, size_ranks)
+    if len(nonzero) > _MOST_PAIRS_FOR_WALSH_AVERAGES:
+        t_test = corrected_t(nonzero, test_over_train=0)
+        return Difference(pairs, t_test.effect, t_test.low, t_test.high, p, leans_positive)
+    shift, low, high = _hodges_lehmann(nonzero)
+    return Difference(pairs, shift, low, high, p, leans_positive)
+
+
+def _signed_ranks_p(nonzero: Array, size_ranks: Array) -> float:
+    has_ties = len(set(size_ranks)) < len(size_ranks)
+    if len(nonzero) > _MOST_PAIRS_FOR_EXACT_P or not has_ties:
+        return float(stats.wilcoxon(nonzero).pvalue)
+    # SciPy's exact table does not hold among ties, and its permutation test is too slow.
+    doubled = (2 * size_ranks).astype(int)  # Tied ranks end in a half.
+    smaller_sum = min(doubled[nonzero > 0].sum(), doubled[nonzero < 0].sum())
+    lower_tail = float(_rank_sum_probabilities(doubled)[: smaller_sum + 1].sum())
+    return min(1.0, 2 * lower_tail)
+
+
+def _hodges_lehmann(differences: Array) -> tuple[float, float, float]:
+    """Returns the median of the Walsh averages, and the two ends of its confidence interval."""
     count = len(differences)
-    if count < 2:
-        return Difference(count, *differences)
-    unequal = np.array([rounded(each) for each in differences if each])
-    if not len(unequal):
-        return Difference(count, 0.0, 0.0, 0.0, 1.0)
-    places = stats.rankdata(np.abs(unequal))
-    leans_positive, p = bool(np.sign(unequal) @ places > 0), _signed_ranks_p(unequal, places)
-    if len(unequal) > _MOST_FOR_WALSH:
-        plain = corrected_t(unequal, 0)
-        return Difference(count, plain.effect, plain.low, plain.high, p, leans_positive)
-    walsh = np.sort(np.add.outer(unequal, unequal)[np.triu_indices(len(unequal))]) / 2
-    outside = _walsh_averages_outside(len(unequal))
-    low, high = (walsh[outside], walsh[-1 - outside]) if outside >= 0 else (np.nan, np.nan)
-    return Difference(count, float(np.median(walsh)), float(low), float(high), p, leans_positive)
-
-
-def _signed_ranks_p(unequal: Array, places: Array) -> float:
-    if len(unequal) > _MOST_FOR_EXACT or len(set(places)) == len(places):
-        return float(stats.wilcoxon(unequal).pvalue)
-    # Among ties SciPy's exact table does not hold, and its permutation test is too slow for hundreds of pairs.
-    doubled = (2 * places).astype(int)
-    smaller = min(doubled[unequal > 0].sum(), doubled[unequal < 0].sum())
-    return min(1.0, 2 * float(_chances_of_rank_sums(doubled)[: smaller + 1].sum()))
+    walsh_averages = np.sort(np.add.outer(differences, differences)[np.triu_indices(count)]) / 2
+    shift = float(np.median(walsh_averages))
+    outside = _critical_rank_sum(count)
+    if outside < 0:
+        return shift, np.nan, np.nan
+    return shift, float(walsh_averages[outside]), float(walsh_averages[-1 - outside])
 
 
 @cache
-def _walsh_averages_outside(count: int) -> int:
-    """The largest rank sum in the lower 2.5% of its null distribution; -1 if there is none."""
-    return int(np.searchsorted(_chances_of_rank_sums(range(1, count + 1)).cumsum(), ALPHA / 2, side="right")) - 1
+def _critical_rank_sum(pairs: int) -> int:
+    """Returns the largest rank sum in the lower 2.5% of its null distribution, or -1 if none is."""
+    cumulative = _rank_sum_probabilities(range(1, pairs + 1)).cumsum()
+    return int(np.searchsorted(cumulative, ALPHA / 2, side="right")) - 1
 
 
-def _chances_of_rank_sums(places: Iterable[int]) -> Array:
-    """Of 0, 1, 2..., when each rank counts on the toss of a coin."""
-    chances = np.ones(1)
-    for place in places:
-        chances = (np.append(chances, np.zeros(place)) + np.append(np.zeros(place), chances)) / 2
-    return chances
+def _rank_sum_probabilities(whole_ranks: Iterable[int]) -> Array:
+    """Returns the probabilities of the sums 0, 1, 2..., if each rank counts on a coin's toss."""
+    probabilities = np.ones(1)
+    for rank in whole_ranks:
+        without_rank = np.append(probabilities, np.zeros(rank))
+        with_rank = np.append(np.zeros(rank), probabilities)
+        probabilities = (without_rank + with_rank) / 2
+    return probabilities
 
 
 def signs(differences: Array) -> Difference:
-    """The sign test, for differences that share no scale. The effect is the share won minus the share lost."""
-    wins, unequal = int((differences > 0).sum()), int(np.count_nonzero(differences))
-    if not unequal:
-        return Difference(len(differences), 0.0, 0.0, 0.0, 1.0)
-    found = stats.binomtest(wins, unequal)
-    effect, low, high = (2 * float(share) - 1 for share in (found.statistic, *found.proportion_ci(1 - ALPHA)))
-    return Difference(len(differences), effect, low, high, float(found.pvalue), effect > 0)
+    """Runs the sign test, which is for differences that share no scale.
+
+    Args:
+        differences: One difference for each pair, of shape (pairs,).
+
+    Returns:
+        The result, whose effect is the share won minus the share lost among the pairs that do not
+        tie.
+    """
+    pairs = len(differences)
+    wins = int((differences > 0).sum())
+    decided = int(np.count_nonzero(differences))
+    if not decided:
+        return Difference(pairs, effect=0.0, low=0.0, high=0.0, p=1.0)
+    test = stats.binomtest(wins, decided)
+    shares_won = (test.statistic, *test.proportion_ci(1 - ALPHA))
+    effect, low, high = (2 * float(share) - 1 for share in shares_won)
+    return Difference(pairs, effect, low, high, float(test.pvalue), leans_positive=effect > 0)
 
 
 def smallest_p(pairs: int) -> float:
-    """Of a two-sided test of signs or signed ranks."""
+    """Returns the smallest two-sided p that a sign or signed-rank test of so many pairs gives."""
     return min(1.0, 2.0 ** (1 - pairs))
 
 
 def holm(p_values: Sequence[float]) -> Array:
-    """Adjusted p-values. NaN stands for a test that could not be made, and is not counted."""
+    """Adjusts p-values for multiple comparisons by Holm's method.
+
+    Args:
+        p_values: One for each test. NaN stands for a test that could not be made, which is not
+            counted.
+
+    Returns:
+        The adjusted p-values in the same order, of shape (tests,).
+    """
     adjusted = np.array(p_values, dtype=np.float64)
-    order = np.argsort(adjusted)[: np.isfinite(adjusted).sum()]
-    adjusted[order] = np.minimum(np.maximum.accumulate(adjusted[order] * np.arange(len(order), 0, -1)), 1)
+    tests = np.isfinite(adjusted).sum()
+    ascending = np.argsort(adjusted)[:tests]
+    multiplied = adjusted[ascending] * np.arange(tests, 0, -1)
+    adjusted[ascending] = np.minimum(np.maximum.accumulate(multiplied), 1)
     return adjusted
 
 
 def ranks(scores: Array) -> Array:
-    """Along the last axis, 1 for the highest. Scores that differ only by rounding tie."""
+    """Ranks scores along their last axis, with 1 for the highest.
+
+    Scores that differ only by rounding errors tie, and share the mean of their ranks.
+    """
     return stats.rankdata(-np.vectorize(rounded, otypes=[float])(scores), axis=-1)
 
 
 def friedman(table: Array) -> float:
-    """The p of a (data sets, optimizers) table; NaN with fewer than three optimizers.
+    """Runs Friedman's test of whether any optimizers differ across data sets.
 
-    The usual chi-squared approximation errs in a small table. There p is the share of all orders within data sets
-    that part the optimizers' rank sums as widely, counted exactly or, where they are too many, from shuffles.
+    The usual chi-squared approximation errs in a small table. There p is the share of all the
+    orders within data sets that part the optimizers' rank sums at least as widely. The orders are
+    counted exactly, or sampled by shuffling if they are too many.
+
+    Args:
+        table: Scores or ranks, of shape (data sets, optimizers).
+
+    Returns:
+        The p-value, or NaN with fewer than three optimizers.
     """
     if table.shape[1] < 3:
         return np.nan
@@ -131,34 +212,39 @@ def friedman(table: Array) -> float:
     if not is_permuted(*table.shape):
         return float(stats.friedmanchisquare(*table.T).pvalue)
     doubled = (2 * stats.rankdata(table, axis=1)).astype(np.int64)  # Tied ranks end in a half.
-    observed = np.square(doubled.sum(axis=0)).sum()
-    rows = np.array(sorted(np.sort(doubled).tolist()))  # So that the order of a spec's entries changes nothing.
-    sums, chances = _every_rank_sum(rows) or _shuffled_rank_sums(rows, doubled.sum(axis=0))
-    return min(1.0, float(chances[np.square(sums).sum(axis=1) >= observed].sum()))
+    observed_sums = doubled.sum(axis=0)
+    # Sorted both ways, so that the order of a spec's entries changes nothing.
+    rows = np.array(sorted(np.sort(doubled).tolist()))
+    sums, probabilities = _exact_rank_sums(rows) or _shuffled_rank_sums(rows, observed_sums)
+    is_as_extreme = np.square(sums).sum(axis=1) >= np.square(observed_sums).sum()
+    return min(1.0, float(probabilities[is_as_extreme].sum()))
 
 
 def is_permuted(datasets: int, optimizers: int) -> bool:
-    """Whether `friedman` takes the p of such a table from permutations."""
+    """Returns whether `friedman` takes the p of a table of this size from permutations."""
     return datasets * optimizers <= _MOST_RANKS_TO_PERMUTE
 
 
-def _every_rank_sum(rows: Array) -> tuple[Array, Array] | None:
-    """Each possible set of rank sums with its chance, or None if there are too many."""
-    sums, chances = rows[:1], np.ones(1)
+def _exact_rank_sums(rows: Array) -> tuple[Array, Array] | None:
+    """Returns every possible set of rank sums and its probability, or None if they are too many."""
+    sums = rows[:1]
+    probabilities = np.ones(1)
     for row in rows[1:]:
         if len(sums) * math.factorial(len(row)) > _MOST_TO_ENUMERATE:
             return None
         orders = np.array(list(itertools.permutations(row)))
-        grown = np.sort(sums[:, None] + orders).reshape(-1, len(row))
-        sums, which = np.unique(grown, axis=0, return_inverse=True)
-        chances = np.bincount(which.ravel(), np.repeat(chances, len(orders))) / len(orders)
-    return sums, chances
+        extended = np.sort(sums[:, None] + orders).reshape(-1, len(row))
+        sums, indices = np.unique(extended, axis=0, return_inverse=True)
+        weights = np.repeat(probabilities, len(orders))
+        probabilities = np.bincount(indices.ravel(), weights) / len(orders)
+    return sums, probabilities
 
 
-def _shuffled_rank_sums(rows: Array, observed: Array) -> tuple[Array, Array]:
-    """The observed sums count as one of the shuffles, so that p is never 0."""
-    rng, sums = np.random.default_rng(0), np.zeros((_SHUFFLES, rows.shape[1]), np.int64)
+def _shuffled_rank_sums(rows: Array, observed_sums: Array) -> tuple[Array, Array]:
+    """Returns the rank sums of random shuffles, and an equal probability for each."""
+    rng = np.random.default_rng(0)
+    sums = np.zeros((_SHUFFLES, rows.shape[1]), np.int64)
     for row in rows:
         sums += rng.permuted(np.tile(row, (_SHUFFLES, 1)), axis=1)
-    sums[0] = observed
+    sums[0] = observed_sums  # They count as one of the shuffles, so that p is never 0.
     return sums, np.full(_SHUFFLES, 1 / _SHUFFLES)

@@ -1,4 +1,4 @@
-"""One look for every figure, and one colour for each optimizer."""
+"""Gives all figures one style, and each optimizer the same colour in all of them."""
 
 import math
 from collections.abc import Sequence
@@ -11,14 +11,15 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
-# Okabe and Ito's palette, then Paul Tol's muted one. Dashes and markers tell them apart without colour too.
+# Okabe and Ito's palette, then Paul Tol's muted one.
 _COLOURS = (
     *("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#000000"),
     *("#56B4E9", "#882255", "#999933", "#332288", "#888888", "#44AA99"),
 )
+# Dashes and markers tell optimizers apart without colour too.
 _DASHES = ((), (4, 1.5), (1, 1), (5, 1, 1, 1), (2, 2))
 _MARKERS = "os^Dv<>PX*h"
-WIDTH = 7.0
+WIDTH = 7.0  # Inches.
 PANELS_PER_FIGURE = 8
 
 SETTINGS: dict[Any, Any] = {
@@ -37,51 +38,93 @@ SETTINGS: dict[Any, Any] = {
 
 @dataclass(frozen=True)
 class Look:
+    """The colour, dash pattern and marker with which one optimizer is drawn."""
+
     colour: str
     dashes: tuple[float, ...]
     marker: str
 
     @property
     def line(self) -> dict[str, Any]:
+        """Matplotlib's keyword arguments for a line of this look."""
         return {"color": self.colour, "linestyle": (0, self.dashes), "linewidth": 1.3}
 
 
 def looks_for(optimizers: Sequence[str]) -> dict[str, Look]:
+    """Returns a look for each optimizer's label, chosen by its position among the labels."""
     return {
-        name: Look(_COLOURS[place % len(_COLOURS)], _DASHES[place % len(_DASHES)], _MARKERS[place % len(_MARKERS)])
-        for place, name in enumerate(optimizers)
+        label: Look(
+            _COLOURS[index % len(_COLOURS)],
+            _DASHES[index % len(_DASHES)],
+            _MARKERS[index % len(_MARKERS)],
+        )
+        for index, label in enumerate(optimizers)
     }
 
 
-def short(label: str, most: int = 34) -> str:
-    return label if len(label) <= most else f"{label[: most // 2 - 3]}…{label[-most // 2 - 2 :]}"
+def shorten(label: str, most: int = 34) -> str:
+    """Shortens a label to about `most` characters, by putting an ellipsis in its middle."""
+    if len(label) <= most:
+        return label
+    start = label[: most // 2 - 3]
+    end = label[-most // 2 - 2 :]
+    return f"{start}…{end}"
 
 
 def panels(figure: Figure, titles: Sequence[str], height: float = 2.2) -> list[Axes]:
+    """Sizes a figure and fills it with panels, two in a row.
+
+    Args:
+        figure: An empty figure.
+        titles: The title of each panel.
+        height: The height of a row in inches. A lone panel is wider, so it is made taller too.
+
+    Returns:
+        The panels, in the order of their titles.
+    """
     columns = min(2, len(titles))
     rows = math.ceil(len(titles) / columns)
-    figure.set_size_inches(WIDTH, rows * height * (1.4 if columns == 1 else 1))
-    return [figure.add_subplot(rows, columns, place + 1, title=short(title)) for place, title in enumerate(titles)]
+    if columns == 1:
+        height *= 1.4
+    figure.set_size_inches(WIDTH, rows * height)
+    return [
+        figure.add_subplot(rows, columns, position, title=shorten(title))
+        for position, title in enumerate(titles, start=1)
+    ]
 
 
 def legend(figure: Figure, looks: dict[str, Look], *, markers: bool = False) -> None:
-    handles = [
-        Line2D([], [], color=look.colour, marker=look.marker, linestyle="", markersize=4)
-        if markers
-        else Line2D([], [], **look.line)
-        for look in looks.values()
-    ]
-    columns = max(2, min(6, 105 // (max(len(short(name)) for name in looks) + 8)))
-    figure.set_figheight(figure.get_figheight() + 0.1 + 0.17 * math.ceil(len(looks) / columns))
-    figure.legend(handles, map(short, looks), loc="outside lower center", ncols=columns, frameon=False, handlelength=3)
+    """Adds a legend below the panels, and makes the figure taller to hold it.
+
+    Args:
+        figure: A figure with panels.
+        looks: The look of each optimizer's label.
+        markers: Whether to show the optimizers' markers instead of their lines.
+    """
+    if markers:
+        handles = [
+            Line2D([], [], color=look.colour, marker=look.marker, linestyle="", markersize=4)
+            for look in looks.values()
+        ]
+    else:
+        handles = [Line2D([], [], **look.line) for look in looks.values()]
+    labels = [shorten(label) for label in looks]
+    # A row holds about 105 characters, and a handle is as wide as 8.
+    columns = max(2, min(6, 105 // (max(map(len, labels)) + 8)))
+    rows = math.ceil(len(labels) / columns)
+    figure.set_figheight(figure.get_figheight() + 0.1 + 0.17 * rows)
+    figure.legend(
+        handles, labels, loc="outside lower center", ncols=columns, frameon=False, handlelength=3
+    )
 
 
 def spans_decades(low: float, high: float) -> bool:
+    """Returns whether a range is positive and wide enough to need a log scale."""
     return low > 0 and high > 15 * low
 
 
 def label_plainly(axis: Axis) -> None:
-    """For a log scale, whose own labels need the mathematics that SETTINGS switches off."""
+    """Labels a log axis in plain text, since SETTINGS switches off Matplotlib's mathematics."""
     axis.set_major_locator(LogLocator(numticks=6))
     axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
     axis.set_minor_formatter(NullFormatter())

@@ -7,128 +7,264 @@ from dataclasses import replace
 import numpy as np
 
 from evomlp import Array, Results
-from evomlp.privacy import without_folders
-from evomlp_report.analysis import Contest, DatasetAnalysis, Ranking, by_source, measure_title
-from evomlp_report.document import Cell, Number, Table, number, ranked
+from evomlp.system.privacy import without_folders
+from evomlp_report.analysis import Analysis, ProblemAnalysis, title_of
+from evomlp_report.contests import Contest, Ranking, by_source
+from evomlp_report.document import Cell, Number, ReportTable, mark_best, number
 from evomlp_report.statistics import signed_ranks, signs
 
 STATISTICS = ("average", "deviation", "best", "worst", "median")
 _MOST_PAIRS_SHOWN = 6
-_METHODS: dict[object, str] = {
-    signed_ranks: "Wilcoxon's signed ranks and the Hodges-Lehmann lead, both without pairs that tie",
-    signs: "Sign test; the lead is the share won minus the share lost, of data sets that do not tie",
-}
+_MOST_FAILURES_SHOWN = 50
 
 
-def summarise(values: Array, higher_is_better: bool) -> list[float]:
-    """In the order of STATISTICS."""
-    if not len(values):
+def summarise(scores: Array, higher_is_better: bool) -> list[float]:
+    """Returns the `STATISTICS` of the scores (runs,), with NaN for those that there are not."""
+    if not len(scores):
         return [np.nan] * len(STATISTICS)
-    ends = [values.max(), values.min()][:: 1 if higher_is_better else -1]
-    deviation = (values.std(ddof=1) if np.ptp(values) else 0.0) if len(values) > 1 else np.nan
-    return [float(each) for each in (values.mean(), deviation, *ends, np.median(values))]
+    best, worst = (scores.max(), scores.min()) if higher_is_better else (scores.min(), scores.max())
+    deviation = np.nan
+    if len(scores) > 1:
+        deviation = scores.std(ddof=1) if best != worst else 0.0
+    return [float(figure) for figure in (scores.mean(), deviation, best, worst, np.median(scores))]
 
 
-def means(dataset: DatasetAnalysis, column: str) -> list[float]:
-    found = dataset.contest(column, higher_is_better=True).means
-    return [found.get(optimizer, np.nan) for optimizer in dataset.optimizers]
+def means(problem: ProblemAnalysis, column: str) -> list[float]:
+    """Returns each optimizer's mean in a column, in the study's order."""
+    by_optimizer = problem.contest(column, higher_is_better=True).means
+    return [by_optimizer.get(optimizer, np.nan) for optimizer in problem.optimizers]
 
 
-def summary(dataset: DatasetAnalysis, contest: Contest, name: str, title: str, *, with_context: bool) -> Table:
-    """`with_context` adds the time and the constant predictor."""
-    figures = np.array([summarise(contest.finished(each), contest.higher_is_better) for each in dataset.optimizers])
-    columns: list[list[Number]] = [
-        ranked(values.tolist(), contest.higher_is_better and statistic != "deviation")
-        for statistic, values in zip(STATISTICS, figures.T, strict=True)
-    ]
-    header = ["optimizer", *STATISTICS]
-    if with_context:
-        header.append("seconds")
-        columns.append(ranked(means(dataset, "seconds"), higher_is_better=False, digits=2))
-    runs = [len(contest.finished(each)) for each in dataset.optimizers]
-    if set(runs) != {dataset.results.record.runs}:
-        header.append("runs")
-        columns.append([Number(count, digits=0) for count in runs])
-    rows: list[list[Cell]] = [[each, *cells] for each, *cells in zip(dataset.optimizers, *columns, strict=True)]
-    if with_context and len(dataset.baseline):
-        is_r2 = dataset.record.metrics[0].name == "r2"  # The mean's is 0, but for digits that say nothing.
-        baseline = [
-            Number(x, decimals=4 if is_r2 else None) for x in summarise(dataset.baseline, contest.higher_is_better)
-        ]
-        rows.append([dataset.baseline_title, *baseline, *[""] * (len(header) - 1 - len(STATISTICS))])
-    about_class = dataset.record.task == "binary" and title.split()[-1] in ("F1", "AUC")
-    suffix = f" of class {dataset.record.classes[1]}" if about_class else ""
-    return Table(name, f"{dataset.label}: {title}{suffix}", header, rows)
+def score_figures(problem: ProblemAnalysis) -> dict[str, dict[str, float]]:
+    """Returns the statistics of each optimizer's score and its seconds, then the baseline's."""
+    figures = _figures(problem, problem.score, with_seconds=True)
+    if len(problem.baseline):
+        statistics = summarise(problem.baseline, problem.score.higher_is_better)
+        row = dict.fromkeys(figures[problem.optimizers[0]], np.nan)
+        figures[problem.record.baseline] = row | dict(zip(STATISTICS, statistics, strict=True))
+    return figures
 
 
-def other_measures(dataset: DatasetAnalysis, name: str) -> Table:
-    parts = {"test": "test", "train": "training"} if dataset.record.test_rows else {"train": "training"}
-    columns = {
-        f"{title} {measure_title(metric.name)}": ranked(
-            means(dataset, f"{part}_{metric.name}"), metric.higher_is_better
-        )
-        for part, title in parts.items()
-        for metric in dataset.record.metrics
-    }
-    columns["evaluations"] = [Number(spent, digits=0) for spent in means(dataset, "evaluations")]
-    positive = f" (the positive class is {dataset.record.classes[1]})" if dataset.record.task == "binary" else ""
-    rows: list[list[Cell]] = [list(row) for row in zip(dataset.optimizers, *columns.values(), strict=True)]
-    return Table(name, f"{dataset.label}: the mean of every measure{positive}", ["optimizer", *columns], rows)
+def score_summary(problem: ProblemAnalysis, name: str) -> ReportTable:
+    """Returns the table of a problem's score, with the time and the baseline."""
+    figures = _figures(problem, problem.score, with_seconds=True)
+    header, rows = _ranked_rows(figures, problem.score)
+    if len(problem.baseline):
+        # The mean predictor's R² is 0, but for digits that say nothing.
+        decimals = 4 if problem.first_score.measure == "r2" else None
+        statistics = summarise(problem.baseline, problem.score.higher_is_better)
+        row: list[Cell] = [problem.record.baseline]
+        row += [Number(figure, decimals=decimals) for figure in statistics]
+        rows.append(row + [""] * (len(header) - len(row)))
+    caption = f"{problem.label}: {problem.score_title} {problem.first_score.qualifier}"
+    return ReportTable(name, caption.rstrip(), header, rows)
 
 
-def tests(judge: Contest | Ranking, name: str, subject: str, *, all_pairs: bool = False) -> Table:
+def fitness_summary(problem: ProblemAnalysis, name: str) -> ReportTable:
+    """Returns the table of what a problem's searches minimised, or maximised."""
+    figures = _figures(problem, problem.fitness, with_seconds=False)
+    header, rows = _ranked_rows(figures, problem.fitness)
+    caption = f"{problem.label}: {problem.fitness_title} {problem.record.loss.qualifier}"
+    return ReportTable(name, caption.rstrip(), header, rows)
+
+
+def _figures(
+    problem: ProblemAnalysis, contest: Contest, *, with_seconds: bool
+) -> dict[str, dict[str, float]]:
+    """Returns the figures by optimizer, with the number of runs if any is missing."""
+    finished = {optimizer: contest.finished(optimizer) for optimizer in problem.optimizers}
+    is_complete = all(len(scores) == problem.results.record.runs for scores in finished.values())
+    figures = {}
+    for optimizer, seconds in zip(problem.optimizers, means(problem, "seconds"), strict=True):
+        statistics = summarise(finished[optimizer], contest.higher_is_better)
+        figures[optimizer] = dict(zip(STATISTICS, statistics, strict=True))
+        if with_seconds:
+            figures[optimizer]["seconds"] = seconds
+        if not is_complete:
+            figures[optimizer]["runs"] = len(finished[optimizer])
+    return figures
+
+
+def _ranked_rows(
+    figures: dict[str, dict[str, float]], contest: Contest
+) -> tuple[list[str], list[list[Cell]]]:
+    """Returns a header and a row for each optimizer, with the best of each column marked."""
+    names = list(next(iter(figures.values())))
+    columns = []
+    for name in names:
+        values = [row[name] for row in figures.values()]
+        if name == "runs":
+            columns.append([Number(count, digits=0) for count in values])
+        elif name == "seconds":
+            columns.append(mark_best(values, higher_is_better=False, digits=2))
+        else:
+            higher_is_better = contest.higher_is_better and name != "deviation"
+            columns.append(_marked(values, contest, higher_is_better))
+    if contest.infeasible:
+        names = ["feasible runs" if name == "runs" else name for name in names]
+    return ["optimizer", *names], _rows(list(figures), columns)
+
+
+def _marked(values: Sequence[float], contest: Contest, higher_is_better: bool) -> list[Number]:
+    """Marks the best of a figure for each optimizer, among those that were feasible most often."""
+    eligible = set(contest.most_feasible)
+    pairs = zip(contest.scores, values, strict=True)
+    competing = [value if name in eligible else np.nan for name, value in pairs]
+    cells = mark_best(competing, higher_is_better)
+    return [replace(cell, value=value) for cell, value in zip(cells, values, strict=True)]
+
+
+def _rows(labels: Sequence[str], columns: Sequence[Sequence[Cell]]) -> list[list[Cell]]:
+    return [list(row) for row in zip(labels, *columns, strict=True)]
+
+
+def other_scores(problem: ProblemAnalysis, name: str) -> ReportTable:
+    """Returns the table of the mean of every score of a problem."""
+    columns = {}
+    for score in problem.record.scores:
+        contest = problem.contest_in(score)
+        averages = [contest.means.get(optimizer, np.nan) for optimizer in problem.optimizers]
+        columns[title_of(score)] = _marked(averages, contest, score.higher_is_better)
+    columns["evaluations"] = [Number(spent, digits=0) for spent in means(problem, "evaluations")]
+    caption = f"{problem.label}: the mean of every measure"
+    if problem.is_training and problem.record.facts.get("task") == "binary":
+        caption += f" (the positive class is {problem.record.facts['classes'][1]})"
+    rows = _rows(problem.optimizers, list(columns.values()))
+    return ReportTable(name, caption, ["optimizer", *columns], rows)
+
+
+def tests(
+    judge: Contest | Ranking, name: str, subject: str, noun: str, *, all_pairs: bool = False
+) -> ReportTable:
+    """Returns the table of significance tests.
+
+    Args:
+        judge: The contest or ranking.
+        name: The stem of its files.
+        subject: The start of its caption.
+        noun: What one of the paired scores is of, such as a run or a data set.
+        all_pairs: Whether to list every pair, or only those with a leader.
+    """
     contest = judge.pairwise if isinstance(judge, Ranking) else judge
+    leaders = contest.leaders
     rows: list[list[Cell]] = []
-    for (first, second), found in contest.differences.items():
-        if all_pairs or first in contest.leaders:
-            interval = f"{number(found.low, 2)} to {number(found.high, 2)}" if np.isfinite(found.low) else "–"
-            verdict = "yes" if judge.beats(first, second) else "the other way" if judge.beats(second, first) else "no"
-            figures = Number(found.pairs, digits=0), Number(found.effect, digits=2), interval, Number(found.p, digits=2)
-            rows.append([first, second, *figures, verdict])
-    method = _METHODS.get(contest.test, "Nadeau-Bengio corrected t-test, mean lead")
-    caption = f"{subject}. {method}; p is Holm-adjusted over all {len(contest.differences)} pairs, the interval is not"
+    for (first, second), test in contest.differences.items():
+        if not (all_pairs or first in leaders):
+            continue
+        interval = "–"
+        if np.isfinite(test.low):
+            interval = f"{number(test.low, 2)} to {number(test.high, 2)}"
+        pairs, lead = Number(test.pairs, digits=0), Number(test.effect, digits=2)
+        verdict = _is_significant(judge, first, second)
+        rows.append([first, second, pairs, lead, interval, Number(test.p, digits=2), verdict])
+    caption = (
+        f"{subject}. {_method(contest, noun)}; p is Holm-adjusted over all "
+        f"{len(contest.differences)} pairs, the interval is not"
+    )
     header = ["optimizer", "against", "n", "lead", "95% interval", "p", "significant at 5%"]
-    return Table(name, caption, header, rows, is_folded=all_pairs and len(rows) > _MOST_PAIRS_SHOWN)
+    is_folded = all_pairs and len(rows) > _MOST_PAIRS_SHOWN
+    return ReportTable(name, caption, header, rows, is_folded)
 
 
-def overview(contests: dict[str, Contest], name: str, title: str) -> Table:
-    """`contests` are by data set."""
-    optimizers, columns = list(next(iter(contests.values())).scores), []
+def _is_significant(judge: Contest | Ranking, first: str, second: str) -> str:
+    if judge.beats(first, second):
+        return "yes"
+    return "the other way" if judge.beats(second, first) else "no"
+
+
+def _method(contest: Contest, noun: str) -> str:
+    if contest.test is signed_ranks:
+        return "Wilcoxon's signed ranks and the Hodges-Lehmann lead, both without pairs that tie"
+    if contest.test is signs:
+        lead = f"the share won minus the share lost, of {noun}s that do not tie"
+        return f"Sign test; the lead is {lead}"
+    return "Nadeau-Bengio corrected t-test, mean lead"
+
+
+def overview(contests: dict[str, Contest], name: str, title: str) -> ReportTable:
+    """Returns the table of every mean and deviation. The contests are by the problem's label."""
+    optimizers = list(next(iter(contests.values())).scores)
+    columns = []
     for contest in contests.values():
-        averages, deviations = np.array([summarise(contest.finished(each), True)[:2] for each in optimizers]).T
-        marked = ranked(averages.tolist(), contest.higher_is_better)
-        columns.append([replace(cell, deviation=each) for cell, each in zip(marked, deviations, strict=True)])
-    rows: list[list[Cell]] = [list(row) for row in zip(optimizers, *columns, strict=True)]
-    return Table(name, f"Mean ± deviation of {title}", ["optimizer", *contests], rows)
+        statistics = [summarise(contest.finished(name), True) for name in optimizers]
+        averages = _marked([mean for mean, *_ in statistics], contest, contest.higher_is_better)
+        columns.append(
+            [
+                replace(cell, deviation=figures[1])
+                for cell, figures in zip(averages, statistics, strict=True)
+            ]
+        )
+    caption = f"Mean ± deviation of {title}"
+    return ReportTable(name, caption, ["optimizer", *contests], _rows(optimizers, columns))
 
 
-def wins(contests: Sequence[Contest], name: str, title: str) -> Table:
-    """Of several data sets with the same rows, most must agree for one win."""
+def wins(contests: Sequence[Contest], name: str, title: str, noun: str) -> ReportTable:
+    """Returns each pair's significant wins and losses. A source's contests vote for one."""
     groups = by_source(contests)
 
-    def tally(own: str, other: str) -> str:
-        met = [group for group in groups if any({own, other} <= each.means.keys() for each in group)]
-        won, lost = (
-            sum(2 * sum(each.beats(*pair) for each in group) > len(group) for group in met)
-            for pair in ((own, other), (other, own))
-        )
-        return "" if own == other else f"{won}/{len(met) - won - lost}/{lost}"
+    def wins_in(group: list[Contest], first: str, second: str) -> bool:
+        return 2 * sum(contest.beats(first, second) for contest in group) > len(group)
+
+    def tally(row: str, column: str) -> str:
+        if row == column:
+            return ""
+        pair = {row, column}
+        met = [group for group in groups if any(pair <= each.standings.keys() for each in group)]
+        won = sum(wins_in(group, row, column) for group in met)
+        lost = sum(wins_in(group, column, row) for group in met)
+        return f"{won}/{len(met) - won - lost}/{lost}"
 
     optimizers = list(contests[0].scores)
-    rows: list[list[Cell]] = [[own, *(tally(own, other) for other in optimizers)] for own in optimizers]
-    caption = f"On how many data sets the row is significantly better / not apart / worse than the column, in {title}"
-    return Table(name, caption, ["optimizer", *optimizers], rows)
+    columns = [[tally(row, column) for row in optimizers] for column in optimizers]
+    caption = (
+        f"On how many {noun}s the row is significantly better / not apart / worse "
+        f"than the column, in {title}"
+    )
+    return ReportTable(name, caption, ["optimizer", *optimizers], _rows(optimizers, columns))
 
 
-def mean_ranks(rankings: dict[str, Ranking]) -> Table:
+def mean_ranks(rankings: dict[str, Ranking], noun: str) -> ReportTable:
+    """Returns the table of mean ranks, with a column for each of the rankings, by its title."""
     names = list(next(iter(rankings.values())).mean_ranks)
-    columns = [ranked([each.mean_ranks.get(name, np.nan) for name in names], False, 3) for each in rankings.values()]
-    rows: list[list[Cell]] = [list(row) for row in zip(names, *columns, strict=True)]
-    rows.append(["Friedman's p", *(Number(each.friedman, digits=2) for each in rankings.values())])
-    return Table("ranks", "Mean rank over the data sets; 1 is best", ["optimizer", *rankings], rows)
+    columns = []
+    for ranking in rankings.values():
+        ranks = [ranking.mean_ranks.get(name, np.nan) for name in names]
+        columns.append([*mark_best(ranks, False, digits=3), Number(ranking.friedman, digits=2)])
+    rows = _rows([*names, "Friedman's p"], columns)
+    caption = f"Mean rank over the {noun}s; 1 is best"
+    return ReportTable("ranks", caption, ["optimizer", *rankings], rows)
 
 
-def failures(results: Results) -> Table:
-    counts = Counter((dataset, optimizer, without_folders(cause)) for dataset, optimizer, _, cause in results.failures)
-    rows: list[list[Cell]] = [[*key[:2], Number(count, digits=0), key[2]] for key, count in counts.most_common(50)]
-    return Table("failures", "Failed runs; runs.csv has each of them", ["data set", "optimizer", "runs", "cause"], rows)
+def failures(results: Results, noun: str) -> ReportTable:
+    """Returns the table of the commonest causes of failed runs."""
+    counts = Counter(
+        (problem, optimizer, without_folders(cause))
+        for problem, optimizer, _, cause in results.failures
+    )
+    rows: list[list[Cell]] = [
+        [problem, optimizer, Number(count, digits=0), cause]
+        for (problem, optimizer, cause), count in counts.most_common(_MOST_FAILURES_SHOWN)
+    ]
+    caption = "Failed runs; runs.csv has each of them"
+    return ReportTable("failures", caption, [noun, "optimizer", "runs", "cause"], rows)
+
+
+def problem_tables(analysis: Analysis) -> list[ReportTable]:
+    """Returns the problems' sizes, in one table for each kind of problem."""
+    rows_by_header: dict[tuple[str, ...], list[list[Cell]]] = {}
+    for record in analysis.results.record.datasets:
+        coordinates = "variables" if record.point_name == "best" else record.point_name
+        values = [record.label, *record.summary.values(), record.dimension, record.evaluations]
+        row = [value if isinstance(value, str) else Number(value, digits=0) for value in values]
+        header = (record.noun, *record.summary, coordinates, "budget")
+        rows_by_header.setdefault(header, []).append(row)
+    tables = []
+    seen = Counter[str]()
+    for header, rows in rows_by_header.items():
+        stem = "datasets" if header[0] == "data set" else "problems"
+        seen[stem] += 1
+        name = stem if seen[stem] == 1 else f"{stem}-{seen[stem]}"
+        which = "The" if seen[stem] == 1 else "Further"
+        caption = f"{which} {header[0]}s, with the sizes of their first run"
+        tables.append(ReportTable(name, caption, header, rows))
+    return tables

@@ -1,4 +1,4 @@
-"""What every kind of file is brought to: rows of cells, and then columns of them."""
+"""The forms that every kind of file is brought to: rows of cells, and then columns of cells."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -9,75 +9,87 @@ import numpy as np
 from evomlp import Array
 
 Row = tuple[int, list[str]]
-"""A line number and its cells."""
+"""A line number and the cells in that line."""
 
 
 class StoredNumber(str):
-    """A cell that its file holds as a number. Its text is only for finding the header and for messages."""
+    """A cell that its file holds as a number.
+
+    Its text serves only to find the header and to write messages. The number is kept in `value`.
+    """
 
     value: float
     is_percentage: bool
+    """Whether the file shows the number as a percentage."""
 
     def __new__(cls, value: float, is_percentage: bool = False) -> Self:
-        cell = super().__new__(cls, spell_number(value))
-        cell.value, cell.is_percentage = value, is_percentage
+        """Makes a cell whose text spells the value."""
+        cell = super().__new__(cls, _spell_number(value))
+        cell.value = value
+        cell.is_percentage = is_percentage
         return cell
 
 
-def spell_number(value: float) -> str:
+def _spell_number(value: float) -> str:
     return repr(value).removesuffix(".0")
 
 
 @dataclass
 class Source:
-    """An open file. Its rows can be gone through once."""
+    """An open file, whose rows can be iterated once."""
 
     rows: Iterator[Row]
     description: str
+    """The words for the file's format in the notes, such as "utf-8, separated by commas"."""
     separator: str = ""
-    """Empty for a workbook, whose rows need not be of one length."""
-    size: tuple[int, int] = (0, 0)
-    """Roughly how many rows and characters there are, where that can be told in advance."""
+    """The separator of a text. It is empty for a workbook, whose rows need not be of one length."""
+    estimated_rows: int = 0
+    """Roughly how many rows there are, or 0 if that cannot be known in advance."""
+    estimated_characters: int = 0
     hidden_lines: Sequence[int] = ()
-    formulas: dict[int, list[int]] = field(default_factory=dict)
-    """By column, the lines whose formulas were saved without their values."""
+    lost_formulas: dict[int, list[int]] = field(default_factory=dict)
+    """For each column, the lines whose formulas were saved without their values."""
 
 
 @dataclass(frozen=True)
 class Cells:
-    """One column. As one text with a cell on each line, it takes a fifth of the memory of a list."""
+    """The cells of one column."""
 
     text: str
+    """One line for each cell. That takes a fifth of the memory of a list of strings."""
     stored: Array | None = None
-    """The numbers that the file holds as such, with NaN in the other rows. Their lines in `text` are empty."""
+    """The numbers that the file holds as such, whose lines in `text` are empty; NaN elsewhere."""
     percentages: int = 0
-    """How many of those the file shows as percentages."""
+    """How many of the stored numbers the file shows as percentages."""
     is_category: bool = False
-    """Whether the file declares it to be one."""
+    """Whether the file declares the column to be a category."""
     lost_formulas: int = 0
     """How many cells are empty because their formulas were saved without values."""
 
     @classmethod
     def of_texts(cls, cells: Iterable[str], *, is_category: bool = False) -> Self:
+        """Returns a column of text."""
         return cls(as_lines(cells), is_category=is_category)
 
     @classmethod
     def of_numbers(cls, values: Array) -> Self:
+        """Returns a column of stored numbers, in which NaN is an empty cell."""
         return cls("\n" * (len(values) - 1), values)
 
     def texts(self, step: int = 1) -> list[str]:
-        """Returns every cell as text, or only each `step`th."""
+        """Returns every cell as text, or only every `step`th."""
         cells = self.text.split("\n")[::step]
         if self.stored is not None:
             numbers = self.stored[::step]
             for row in np.flatnonzero(~np.isnan(numbers)).tolist():
-                cells[row] = spell_number(float(numbers[row]))
+                cells[row] = _spell_number(float(numbers[row]))
         return cells
 
 
 def as_lines(cells: Iterable[str]) -> str:
-    """Joins cells by line breaks, after turning their own into spaces."""
-    return "\0".join(map(str.strip, cells)).replace("\r\n", " ").replace("\n", " ").replace("\0", "\n")
+    """Joins cells by line breaks, after turning the line breaks within them into spaces."""
+    text = "\0".join(map(str.strip, cells))
+    return text.replace("\r\n", " ").replace("\n", " ").replace("\0", "\n")
 
 
 @dataclass(frozen=True)
@@ -85,14 +97,17 @@ class Grid:
     """A file's data as named columns, without its titles, header, totals and remarks."""
 
     names: list[str]
+    """A distinct name for each column."""
     columns: list[Cells]
     lines: Array
-    """Which line of the file each row came from."""
+    """The line of the file that each row came from."""
     header: Sequence[str] = ()
-    """As it was written, where `names` are made unique."""
+    """The names as they were written. It is empty if the file has no header."""
     units: dict[int, str] = field(default_factory=dict)
-    """From a row under the header."""
+    """For each column, its cell in a row of units under the header."""
     separator: str = ""
+    code_page: str = ""
+    """The encoding of a text that is not Unicode."""
     notes: Sequence[str] = ()
     empty_lines: Sequence[int] = ()
-    """Rows among the data whose cells are all empty."""
+    """The lines among the data whose cells are all empty."""

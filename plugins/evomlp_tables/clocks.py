@@ -1,4 +1,4 @@
-"""The time of each row, from one column or from several: a date and an hour, or a year, a month and a day."""
+"""Reads the time of each row from one column, or from several such as a date and an hour."""
 
 import re
 from collections.abc import Collection
@@ -9,6 +9,7 @@ from typing import Self
 import numpy as np
 
 from evomlp import Array
+from evomlp_tables.clock_parts import PARTS, WITHIN_A_DAY, WITHIN_A_YEAR, Part, trend_of_steps
 from evomlp_tables.dates import MONTHS, SECONDS_IN_A_DAY
 from evomlp_tables.drift import is_sorted
 from evomlp_tables.kinds import holds_dates
@@ -18,6 +19,9 @@ from evomlp_tables.times import SECONDS_IN_A_COUNT
 
 _ADVICE = "It cannot order the rows."
 _YEAR_NAME = re.compile(r"years?|yr|yyyy|jahr|año|ano|année|anno|rok|год|年")
+_YEAR_OR_EMPTY = re.compile(r"(1[7-9]|20)\d\d(\.0)?|")
+_UNIX_TIME = re.compile(r"1\d{9}(\d{3}|\.\d+)?")
+"""Seconds or milliseconds from 1970, between the years 2001 and 2033."""
 
 
 @dataclass(frozen=True)
@@ -25,184 +29,211 @@ class Clock:
     """When each row was recorded."""
 
     name: str
+    """The name of its column, or the names of several, as in "year and month"."""
     indices: tuple[int, ...]
-    """The columns that it is made of."""
+    """The indices of the columns that it is made of."""
     values: Array
-    """Days from 1970 if it `is_calendar`, and otherwise the column's own numbers."""
+    """The time of each row: days from 1970 if it `is_calendar`, or else the column's numbers."""
     is_calendar: bool = False
     offsets: Array | None = None
-    """Of each row's zone from UTC, in seconds, if the file names zones."""
+    """The offset of each row's zone from UTC in seconds, if the file names zones."""
 
     def take(self, rows: Array) -> Self:
-        return replace(self, values=self.values[rows], offsets=None if self.offsets is None else self.offsets[rows])
+        """Returns the clock of the rows with these indices."""
+        offsets = None if self.offsets is None else self.offsets[rows]
+        return replace(self, values=self.values[rows], offsets=offsets)
 
     def order(self) -> Array:
-        """Returns the rows, oldest first. Those of one time stay as they stand, or are reversed with the file."""
+        """Returns the indices of the rows, oldest first.
+
+        Rows with the same time keep their order, or are reversed if the file runs backwards.
+        """
         rows = np.arange(len(self.values))
         if np.sign(np.diff(self.values)).sum() < 0:
             rows = rows[::-1]
         return rows[np.argsort(self.values[rows], kind="stable")]
 
 
-@dataclass(frozen=True)
-class _Part:
-    """A part of a time, known by its name, or by counting through its whole cycle as the file goes on."""
-
-    names: str
-    least: int
-    greatest: Collection[int]
-    """The values that a whole cycle may end with."""
-    seconds: int
-    """How long one is; 0 for those that count months."""
-    finer: tuple[str, ...] = ()
-    months: int = 0
-
-
-_WITHIN_A_DAY = ("hhmm", "hour")
-_PARTS = {
-    "month": _Part("months?|mon?|monat|mes|mois|mese|月", 1, [12], 0, ("day",), months=1),
-    "quarter": _Part("quarter|qtr|q|quartal|trimestre", 1, [4], 0, months=3),
-    "day of the year": _Part("doy|day of (the )?year|julian day|day", 1, [365, 366], SECONDS_IN_A_DAY, _WITHIN_A_DAY),
-    "week": _Part("weeks?|wk|woche|kw|semana", 1, [52, 53], 7 * SECONDS_IN_A_DAY),
-    "day": _Part("days?|dy|tag|d[ií]a|jour|日", 1, range(28, 32), SECONDS_IN_A_DAY, _WITHIN_A_DAY),
-    "hhmm": _Part("hhmm|time|zeit", 0, range(2300, 2401), 60),
-    "hour": _Part("hours?|hr|h|hh|time|stunde|hora|heure|時", 0, [23, 24], 3600, ("minute",)),
-    "minute": _Part("minutes?|min|minuto", 0, range(30, 60), 60, ("second",)),
-    "second": _Part("seconds?|sec", 0, range(30, 60), 1),
-}
-_WITHIN_A_YEAR = ("month", "quarter", "day of the year", "week")
-
-
 def runs_one_way(values: Array) -> bool:
-    """Whether the values rise or fall down the file, but for a few steps, as where several logs are joined."""
-    steps = np.sign(np.diff(values))
-    return bool(steps.any() and not np.isnan(steps).any() and abs(steps[steps != 0].mean()) >= 0.8)
+    """Returns whether the values rise or fall, but for a few steps where logs may be joined."""
+    return trend_of_steps(np.diff(values)) >= 0.8
 
 
 def calendar_columns(sheet: Sheet, indices: Collection[int]) -> list[int]:
-    """Returns the columns that a clock can begin with: those of dates, or else of years or of times in order."""
-    return [index for index in indices if holds_dates(sheet, index)] or [
-        index for index in indices if _holds_years(sheet, index) or _holds_times_in_order(sheet, index)
+    """Returns those of some columns that a clock can begin with.
+
+    Args:
+        sheet: The table.
+        indices: The indices of the columns to consider.
+
+    Returns:
+        The indices of the columns of dates. If there are none, the indices of the columns of
+        years, and of times by which the file is sorted.
+    """
+    dates = [index for index in indices if holds_dates(sheet, index)]
+    if dates:
+        return dates
+    return [
+        index
+        for index in indices
+        if _holds_years(sheet, index) or _holds_sorted_times(sheet, index)
     ]
 
 
 def read_clock(sheet: Sheet, index: int, others: Collection[int], rows: Array) -> Clock:
-    """Returns the clock of these rows that begins with one column. Where its values repeat, `others` may refine it."""
+    """Reads the clock that begins with one column.
+
+    Args:
+        sheet: The table.
+        index: The index of a column of dates, numbers, or labels such as "FY 2023/24".
+        others: The indices of columns that may refine it where its values repeat, as an hour
+            refines a date, or a month a year.
+        rows: The indices of the rows whose times are wanted.
+
+    Returns:
+        The clock, with one value for each of `rows`.
+
+    Raises:
+        ReadError: One of the rows has no time.
+    """
+    name = sheet.names[index]
     if holds_dates(sheet, index):
         dates = sheet.dates(index, _ADVICE)
         offsets = None if np.isnan(dates.offsets).all() else np.nan_to_num(dates.offsets)
-        clock = Clock(sheet.names[index], (index,), dates.days, True, offsets).take(rows)
-    elif ranks := order_of_labels(sheet, index):
-        return ranks.take(rows)
+        clock = Clock(name, (index,), dates.days, is_calendar=True, offsets=offsets).take(rows)
     else:
-        clock = Clock(sheet.names[index], (index,), sheet.numbers(index, _ADVICE).values[rows])
+        ranks = order_of_labels(sheet, index)
+        if ranks:
+            return ranks.take(rows)
+        clock = Clock(name, (index,), sheet.numbers(index, _ADVICE).values[rows])
     if np.isnan(clock.values).any():
         sheet.refuse(index, rows[np.isnan(clock.values)], "a date or a number to order by", "")
+
     refiner = _Refiner(sheet, others, rows)
     if clock.is_calendar:
-        return refiner.refine(clock, _WITHIN_A_DAY)
-    if not _holds_years(sheet, index):
-        return clock
-    new_years = (clock.values.astype(np.int64) - 1970).astype("datetime64[Y]").astype("datetime64[D]").astype(float)
-    refined = refiner.refine(replace(clock, values=new_years, is_calendar=True), _WITHIN_A_YEAR)
-    return refined if len(refined.indices) > 1 else clock
+        return refiner.refine(clock, WITHIN_A_DAY)
+    if _holds_years(sheet, index):
+        refined = refiner.refine(_years_as_dates(clock), WITHIN_A_YEAR)
+        if len(refined.indices) > 1:
+            return refined
+    return clock
+
+
+def order_of_labels(sheet: Sheet, index: int) -> Clock | None:
+    """Ranks texts such as "FY 2023/24" by the numbers in them.
+
+    Args:
+        sheet: The table.
+        index: The index of the column.
+
+    Returns:
+        A clock whose values are the ranks, or None unless the column holds texts whose numbers
+        only rise or only fall down the file.
+    """
+    if sheet.numerals(index).is_mostly_numbers:
+        return None
+    keys = [tuple(map(int, re.findall(r"\d{1,18}", cell))) for cell in sheet.texts(index)]
+    ranks = np.arange(len(keys), dtype=float)
+    for direction in (1, -1):
+        if all(earlier < later for earlier, later in pairwise(keys[::direction])):
+            return Clock(sheet.names[index], (index,), ranks[::direction])
+    return None
+
+
+def _years_as_dates(clock: Clock) -> Clock:
+    years = (clock.values.astype(np.int64) - 1970).astype("datetime64[Y]")
+    return replace(clock, values=years.astype("datetime64[D]").astype(float), is_calendar=True)
+
+
+def _sample(sheet: Sheet, index: int) -> list[str]:
+    return sheet.cells(index).texts(step=1 + len(sheet) // 20)
 
 
 def _whole_numbers(sheet: Sheet, index: int) -> Array | None:
-    """The column's values if all are whole numbers or names of months."""
+    """Returns a column's values if all are whole numbers or names of months."""
     numerals = sheet.numerals(index)
-    first = sheet.cells(index).text[:12].partition("\n")[0].lower()
-    if first in MONTHS:
-        values = np.array([MONTHS.get(cell.lower(), np.nan) for cell in sheet.texts(index)], np.float64)
+    first_cell = sheet.cells(index).text[:12].partition("\n")[0]
+    if first_cell.lower() in MONTHS:
+        months = [MONTHS.get(cell.lower(), np.nan) for cell in sheet.texts(index)]
+        values = np.array(months, np.float64)
     elif numerals.is_mostly_numbers and not numerals.time_form:
         values = numerals.values()
     else:
         return None
-    return None if np.isnan(values).all() or np.nan_to_num(values % 1).any() else values
+    if np.isnan(values).all() or np.nan_to_num(values % 1).any():
+        return None
+    return values
 
 
 def _holds_years(sheet: Sheet, index: int) -> bool:
-    if not all(
-        re.fullmatch(r"(1[7-9]|20)\d\d(\.0)?|", cell) for cell in sheet.cells(index).texts(1 + len(sheet) // 20)
-    ):
+    if not all(map(_YEAR_OR_EMPTY.fullmatch, _sample(sheet, index))):
         return False
     values = _whole_numbers(sheet, index)
     if values is None or not 1700 <= np.nanmin(values) <= np.nanmax(values) < 2100:
         return False
-    is_named_so = _YEAR_NAME.fullmatch(name_key(sheet.names[index]))
-    return bool(is_named_so or np.ptp(values) == 0 or (runs_one_way(values) and np.diff(np.unique(values)).min() == 1))
+    if _YEAR_NAME.fullmatch(name_key(sheet.names[index])) or np.ptp(values) == 0:
+        return True
+    return bool(runs_one_way(values) and np.diff(np.unique(values)).min() == 1)
 
 
-def _holds_times_in_order(sheet: Sheet, index: int) -> bool:
-    """Whether the file is sorted by times like 1:30, or by Unix times between 2001 and 2033."""
-    numerals, cells = sheet.numerals(index), sheet.cells(index).texts(1 + len(sheet) // 20)
-    if not (numerals.time_form or all(re.fullmatch(r"1\d{9}(\d{3}|\.\d+)?", cell) for cell in cells)):
+def _holds_sorted_times(sheet: Sheet, index: int) -> bool:
+    """Returns whether the file is sorted by times like 1:30, or by Unix times."""
+    numerals = sheet.numerals(index)
+    if not (numerals.time_form or all(map(_UNIX_TIME.fullmatch, _sample(sheet, index)))):
         return False
-    return is_sorted(numerals.read(".")[0])
-
-
-def order_of_labels(sheet: Sheet, index: int) -> Clock | None:
-    """Returns the ranks of texts such as "FY 2023/24", if the numbers in them only rise or only fall down the file."""
-    if sheet.numerals(index).is_mostly_numbers:
-        return None
-    keys = [tuple(map(int, re.findall(r"\d{1,18}", cell))) for cell in sheet.texts(index)]
-    for way in (1, -1):
-        if all(earlier < later for earlier, later in pairwise(keys[::way])):
-            return Clock(sheet.names[index], (index,), np.arange(len(keys), dtype=float)[::way])
-    return None
+    values, _ = numerals.read(".")
+    return is_sorted(values)
 
 
 class _Refiner:
+    """Adds finer parts to a clock from other columns, for as long as its times repeat."""
+
     def __init__(self, sheet: Sheet, indices: Collection[int], rows: Array) -> None:
-        self._sheet, self._indices, self._rows = sheet, indices, rows
+        self._sheet = sheet
+        self._indices = indices
+        self._rows = rows
         self._whole_numbers: dict[int, Array | None] = {}
 
-    def refine(self, clock: Clock, parts: tuple[str, ...]) -> Clock:
-        """Adds the first of these parts that some column holds, and then that part's own parts."""
-        if not parts or len(np.unique(clock.values)) == len(clock.values):
+    def refine(self, clock: Clock, part_names: tuple[str, ...]) -> Clock:
+        """Adds the first of these parts that some column holds, and then the finer ones."""
+        if not part_names or len(np.unique(clock.values)) == len(clock.values):
             return clock
         unused = [index for index in self._indices if index not in clock.indices]
-        if "hour" in parts:
+        if "hour" in part_names:
             for index in unused:
                 if self._sheet.numerals(index).time_form and not (clock.values % 1).any():
-                    return self._with_times_of_day(clock, index)
-        for name in parts:
+                    return self._add_times_of_day(clock, index)
+        for part_name in part_names:
+            part = PARTS[part_name]
             for index in unused:
-                values = self._values_as(_PARTS[name], index, clock)
-                if values is not None and (name != "hhmm" or (values.max() > 24 and (values % 100 < 60).all())):
-                    values = values // 100 * 60 + values % 100 if name == "hhmm" else values
-                    return self.refine(self._advanced(clock, index, values, _PARTS[name]), _PARTS[name].finer)
+                counts = self._read_part(part, index, clock)
+                if counts is not None:
+                    return self.refine(self._add(clock, index, part, counts), part.finer)
         return clock
 
-    def _values_as(self, part: _Part, index: int, clock: Clock) -> Array | None:
+    def _read_part(self, part: Part, index: int, clock: Clock) -> Array | None:
         if index not in self._whole_numbers:
             self._whole_numbers[index] = _whole_numbers(self._sheet, index)
-        whole = self._whole_numbers[index]
-        if whole is None:
+        values = self._whole_numbers[index]
+        if values is None:
             return None
-        values = whole[self._rows]
-        if not part.least <= values.min() <= values.max() <= max(part.greatest):
-            return None
-        if re.fullmatch(rf"({part.names})( ?[(\[].*)?", name_key(self._sheet.names[index])):
-            return values
-        steps = np.sign(np.diff(values)[np.diff(clock.values) == 0])
-        counts_on = steps.any() and abs(steps[steps != 0].mean()) >= 0.95
-        is_whole_cycle = values.min() <= max(1, values.max() / 20) and values.max() in part.greatest
-        return values if counts_on and is_whole_cycle else None
+        return part.read(self._sheet.names[index], values[self._rows], clock.values)
 
-    def _with_times_of_day(self, clock: Clock, index: int) -> Clock:
-        sheet, rows = self._sheet, self._rows
-        seconds = sheet.numbers(index, _ADVICE).values[rows] * SECONDS_IN_A_COUNT[sheet.numerals(index).time_form]
-        if not (seconds <= SECONDS_IN_A_DAY).all():
-            sheet.refuse(index, rows[~(seconds <= SECONDS_IN_A_DAY)], "a time of day", _ADVICE)
-        return self._advanced(clock, index, seconds, _PARTS["second"])
+    def _add_times_of_day(self, clock: Clock, index: int) -> Clock:
+        sheet = self._sheet
+        counts = sheet.numbers(index, _ADVICE).values[self._rows]
+        seconds = counts * SECONDS_IN_A_COUNT[sheet.numerals(index).time_form]
+        is_time_of_day = seconds <= SECONDS_IN_A_DAY  # This is false for an empty cell too.
+        if not is_time_of_day.all():
+            sheet.refuse(index, self._rows[~is_time_of_day], "a time of day", _ADVICE)
+        return self._add(clock, index, PARTS["second"], seconds)
 
-    def _advanced(self, clock: Clock, index: int, values: Array, part: _Part) -> Clock:
-        if part.months:
-            months = clock.values.astype(np.int64).astype("datetime64[D]").astype("datetime64[M]")
-            days = (months + (values.astype(np.int64) - 1) * part.months).astype("datetime64[D]").astype(float)
-        else:
-            days = clock.values + (values - part.least) * part.seconds / SECONDS_IN_A_DAY
+    def _add(self, clock: Clock, index: int, part: Part, counts: Array) -> Clock:
         indices = (*clock.indices, index)
-        *first, last = (self._sheet.names[each] for each in indices)
-        return replace(clock, name=f"{', '.join(first)} and {last}", indices=indices, values=days)
+        names = [self._sheet.names[column] for column in indices]
+        return replace(
+            clock,
+            name=f"{', '.join(names[:-1])} and {names[-1]}",
+            indices=indices,
+            values=part.advance(clock.values, counts),
+        )

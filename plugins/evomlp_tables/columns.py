@@ -1,4 +1,4 @@
-"""From rows of one width to named columns."""
+"""Turns rows of one width into named columns."""
 
 import itertools
 import unicodedata
@@ -15,54 +15,94 @@ from evomlp_tables.limits import require_room, require_size
 _CELLS_AT_ONCE = 100_000
 
 
-def collect_columns(rows: Iterator[Row], width: int, *, has_stored_numbers: bool = False) -> tuple[Array, list[Cells]]:
-    """Returns the line of each row, and the columns. Only a batch of rows is ever held as separate cells."""
-    pieces: list[list[Cells]] = [[] for _ in range(width)]
+def collect_columns(
+    rows: Iterator[Row], width: int, *, has_stored_numbers: bool = False
+) -> tuple[Array, list[Cells]]:
+    """Gathers rows into columns, holding only a batch of them as separate cells at any time.
+
+    Args:
+        rows: The rows of data, each with `width` cells.
+        width: The number of columns.
+        has_stored_numbers: Whether any cell may be a `StoredNumber`.
+
+    Returns:
+        The line number of each row, and the columns.
+
+    Raises:
+        InputError: There are no rows, or too many to hold.
+    """
+    as_cells = _with_stored_numbers if has_stored_numbers else Cells.of_texts
+    pieces_by_column: list[list[Cells]] = [[] for _ in range(width)]
     lines: list[Array] = []
-    count = characters = 0
+    row_count = 0
+    characters = 0
     while batch := list(itertools.islice(rows, 1 + _CELLS_AT_ONCE // width)):
         lines.append(np.array([line for line, _ in batch]))
-        for own, cells in zip(pieces, zip(*(cells for _, cells in batch), strict=True), strict=True):
-            own.append(_with_stored_numbers(cells) if has_stored_numbers else Cells.of_texts(cells))
-            characters += len(own[-1].text)
-        count += len(batch)
+        batch_columns = zip(*(cells for _, cells in batch), strict=True)
+        for pieces, cells in zip(pieces_by_column, batch_columns, strict=True):
+            piece = as_cells(cells)
+            pieces.append(piece)
+            characters += len(piece.text)
+        row_count += len(batch)
         require_size(characters)
-        require_room(count, width, characters)
+        require_room(row_count, width, characters)
     if not lines:
         raise InputError("it has no rows of data")
-    return np.concatenate(lines), [_joined(pieces.pop(0)) for _ in range(width)]
+    # Popping frees each column's pieces as soon as they are joined.
+    return np.concatenate(lines), [_joined(pieces_by_column.pop(0)) for _ in range(width)]
 
 
 def _with_stored_numbers(cells: Sequence[str]) -> Cells:
-    numbers = [cell if isinstance(cell, StoredNumber) else None for cell in cells]
-    return Cells(
-        as_lines("" if number else cell for cell, number in zip(cells, numbers, strict=True)),
-        np.array([number.value if number else np.nan for number in numbers], np.float64),
-        sum(number.is_percentage for number in numbers if number),
-    )
+    texts = []
+    numbers = []
+    percentages = 0
+    for cell in cells:
+        if isinstance(cell, StoredNumber):
+            texts.append("")
+            numbers.append(cell.value)
+            percentages += cell.is_percentage
+        else:
+            texts.append(cell)
+            numbers.append(np.nan)
+    return Cells(as_lines(texts), np.array(numbers, np.float64), percentages)
 
 
 def _joined(pieces: list[Cells]) -> Cells:
     stored = [piece.stored for piece in pieces if piece.stored is not None]
     return Cells(
-        "\n".join(piece.text for piece in pieces),
-        np.concatenate(stored) if stored else None,
-        sum(piece.percentages for piece in pieces),
+        text="\n".join(piece.text for piece in pieces),
+        stored=np.concatenate(stored) if stored else None,
+        percentages=sum(piece.percentages for piece in pieces),
     )
 
 
-def only_rows(cells: Cells, is_kept: Array) -> Cells:
+def keep_rows(cells: Cells, is_kept: Array) -> Cells:
+    """Returns a column with only the rows for which the boolean array `is_kept` is true."""
     text = "\n".join(itertools.compress(cells.text.split("\n"), is_kept.tolist()))
-    return replace(cells, text=text, stored=None if cells.stored is None else cells.stored[is_kept])
+    stored = None if cells.stored is None else cells.stored[is_kept]
+    return replace(cells, text=text, stored=stored)
 
 
 def unique_names(header: Sequence[str], width: int) -> list[str]:
-    """A column without a name is called after its position, and a repeated name is numbered."""
-    seen = Counter[str]()
+    """Returns a distinct name for each of at least `width` columns.
+
+    A column without a name is called after its position, and a repeated name is numbered.
+
+    Example:
+        >>> unique_names(["mass", "", "mass"], 4)
+        ['mass', 'column2', 'mass (2)', 'column4']
+    """
+    padded = [*header] + [""] * (width - len(header))
     names = []
-    for index in range(max(width, len(header))):
-        name = unicodedata.normalize("NFC", " ".join(header[index].split())) if index < len(header) else ""
-        name = name.removeprefix("# ") or f"column{index + 1}"
-        seen[name] += 1
-        names.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
+    for position, written in enumerate(padded, start=1):
+        name = unicodedata.normalize("NFC", " ".join(written.split()))
+        names.append(name.removeprefix("# ") or f"column{position}")
+    in_the_file = set(names)
+    counts = Counter[str]()
+    for index, name in enumerate(names):
+        counts[name] += 1
+        if counts[name] > 1:
+            while f"{name} ({counts[name]})" in in_the_file:
+                counts[name] += 1
+            names[index] = f"{name} ({counts[name]})"
     return names

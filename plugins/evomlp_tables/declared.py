@@ -1,4 +1,7 @@
-"""Tables that declare their own columns, so that there is no header to find: ARFF, Parquet and DataFrames."""
+"""Reads tables that declare their columns and so have no header to find.
+
+These are ARFF files, Parquet files and DataFrames.
+"""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -8,65 +11,73 @@ from typing import Any
 
 import numpy as np
 
-from evomlp import InputError
-from evomlp_tables.cells import Cells, Grid, Row
+from evomlp import Array, InputError
+from evomlp_tables.cells import Cells, Grid
 from evomlp_tables.columns import collect_columns, unique_names
 from evomlp_tables.limits import require_room
 
 _ATTRIBUTE = re.compile(r"""\s*@attribute\s+('.*?'|".*?"|[^\s{]+)\s*(.*)""", re.I)
+_UNNAMED_PANDAS_INDEX = re.compile(r"^__index_level_\d+__$")
 
 
 def is_arff(head: list[str]) -> bool:
-    """Whether a text that begins with these lines is ARFF, whatever its file is called."""
-    statements = (line.strip() for line in head if line.strip() and not line.lstrip().startswith("%"))
-    return next(statements, "").lower().startswith("@relation")
+    """Returns whether a text that begins with these lines is ARFF, whatever its file is called."""
+    for line in map(str.strip, head):
+        if line and not line.startswith("%"):
+            return line.lower().startswith("@relation")
+    return False
 
 
 def read_arff(lines: Iterable[str]) -> Grid:
-    """Reads Weka's format, or KEEL's variety of it."""
+    """Reads the lines of a file in Weka's format, or in KEEL's variety of it."""
     import arff
 
-    last_line = 0
+    # The library reads lazily, so this is the line of the row that it has just yielded.
+    line_number = 0
 
     def statements() -> Iterator[str]:
-        nonlocal last_line
+        nonlocal line_number
         for line in lines:
-            last_line += 1
-            yield _for_the_library(line)
+            line_number += 1
+            yield _as_plain_arff(line)
 
     try:
         content = arff.load(statements(), return_type=arff.DENSE_GEN)
         names = [name for name, _ in content["attributes"]]
-        rows: Iterator[Row] = (
-            (last_line, ["" if cell is None else str(cell) for cell in row]) for row in content["data"]
-        )
+        rows = ((line_number, _as_texts(row)) for row in content["data"])
         row_lines, columns = collect_columns(rows, len(names))
     except arff.ArffException as error:
-        error.line = last_line
+        error.line = line_number
         raise InputError(f"it is not valid ARFF: {error}") from error
-    declared = [
-        replace(cells, is_category=isinstance(kind, list))
-        for cells, (_, kind) in zip(columns, content["attributes"], strict=True)
+    columns = [
+        replace(cells, is_category=isinstance(declared_type, list))
+        for cells, (_, declared_type) in zip(columns, content["attributes"], strict=True)
     ]
-    return _grid(names, declared, "ARFF", row_lines)
+    return _grid(names, columns, "ARFF", row_lines)
 
 
-def _for_the_library(line: str) -> str:
-    """It knows no dates and none of KEEL's additions, so it is asked for text wherever no values are listed."""
+def _as_plain_arff(line: str) -> str:
+    """Rewrites a line for the ARFF library, which knows no dates and none of KEEL's additions."""
     attribute = _ATTRIBUTE.match(line)
     if attribute:
-        return f"@attribute {attribute[1]} {attribute[2] if attribute[2].startswith('{') else 'string'}"
+        name, declared_type = attribute.groups()
+        if not declared_type.startswith("{"):
+            declared_type = "string"
+        return f"@attribute {name} {declared_type}"
     if re.match(r"\s*@relation", line, re.I):
         return "@relation table"
     return line.strip().replace("<null>", "?")
 
 
 def read_parquet(path: Path) -> Grid:
+    """Reads a Parquet file, which needs the optional pyarrow package."""
     try:
         import pyarrow
         import pyarrow.parquet
     except ImportError as error:
-        raise InputError('Parquet needs the pyarrow package: pip install ".[parquet]" in the evomlp folder') from error
+        raise InputError(
+            'Parquet needs the pyarrow package: pip install ".[parquet]" in the evomlp folder'
+        ) from error
     try:
         with pyarrow.parquet.ParquetFile(path) as file:
             require_room(file.metadata.num_rows, file.metadata.num_columns)
@@ -76,36 +87,51 @@ def read_parquet(path: Path) -> Grid:
         columns = [_arrow_cells(column) for column in table.columns]
     except pyarrow.ArrowException as error:
         raise InputError(f"it is not a readable Parquet file ({error})") from error
-    # That is the name of an index that had none in pandas.
-    names = [re.sub(r"^__index_level_\d+__$", "index", name) for name in table.column_names]
+    names = [_UNNAMED_PANDAS_INDEX.sub("index", name) for name in table.column_names]
     return _grid(names, columns, "Parquet", np.arange(1, table.num_rows + 1))
 
 
 def _arrow_cells(column: Any) -> Cells:
     from pyarrow import types
 
-    if types.is_duration(column.type):
-        seconds = column.to_numpy() / np.timedelta64(1, "s")
-        return Cells.of_numbers(seconds)
-    if types.is_integer(column.type) or types.is_floating(column.type) or types.is_decimal(column.type):
+    kind = column.type
+    if types.is_duration(kind):
+        return Cells.of_numbers(column.to_numpy() / np.timedelta64(1, "s"))
+    if types.is_integer(kind) or types.is_floating(kind) or types.is_decimal(kind):
         return Cells.of_numbers(np.array(column.cast("float64", safe=False)))
-    if types.is_temporal(column.type):
+    if types.is_temporal(kind):
         column = column.cast("string")
-    texts = ("" if cell is None else str(cell) for cell in column.to_pylist())
-    return Cells.of_texts(texts, is_category=types.is_dictionary(column.type))
+    return Cells.of_texts(_as_texts(column.to_pylist()), is_category=types.is_dictionary(kind))
 
 
 def grid_of_frame(series: Sequence[Any]) -> Grid:
-    """Returns pandas columns of objects or text as cells, to be read as a file's would be."""
-    columns = []
-    for own in series:
-        texts = ["" if is_empty else str(cell) for cell, is_empty in zip(own, own.isna(), strict=True)]
-        # Text that was kept as text for its leading zeros is a code.
-        is_category = own.dtype.name == "category" or any(re.fullmatch(r"0\d+", text) for text in set(texts))
-        columns.append(Cells.of_texts(texts, is_category=is_category))
-    names = [str(own.name) for own in series]
-    return Grid(names, columns, np.arange(1, len(series[0]) + 1), names)
+    """Turns columns of a DataFrame into cells, to be read as a file's would be.
+
+    Args:
+        series: One or more pandas Series of one length, which hold text or other objects.
+
+    Returns:
+        A grid with one column for each Series, whose lines are numbered from 1.
+    """
+    names = [str(column.name) for column in series]
+    columns = [_pandas_cells(column) for column in series]
+    return Grid(names, columns, lines=np.arange(1, len(series[0]) + 1), header=names)
 
 
-def _grid(names: list[str], columns: list[Cells], description: str, lines: Any) -> Grid:
-    return Grid(unique_names(names, len(names)), columns, lines, names, notes=[f"{len(lines):,} rows; {description}"])
+def _pandas_cells(column: Any) -> Cells:
+    pairs = zip(column, column.isna(), strict=True)
+    texts = ["" if is_empty else str(cell) for cell, is_empty in pairs]
+    if column.dtype.name == "category":
+        return Cells.of_texts(texts, is_category=True)
+    # Digits that were kept as text for their leading zeros are codes.
+    has_leading_zeros = any(re.fullmatch(r"0\d+", text) for text in set(texts))
+    return Cells.of_texts(texts, is_category=has_leading_zeros)
+
+
+def _as_texts(cells: Iterable[object]) -> list[str]:
+    return ["" if cell is None else str(cell) for cell in cells]
+
+
+def _grid(header: list[str], columns: list[Cells], format_name: str, lines: Array) -> Grid:
+    names = unique_names(header, len(header))
+    return Grid(names, columns, lines, header, notes=[f"{len(lines):,} rows; {format_name}"])

@@ -1,14 +1,12 @@
 """Reads new rows as a model's training table was read, or refuses them."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 import numpy as np
 
-from evomlp import Column, InputError
-from evomlp.data import Kind
-from evomlp.encoding import fold
-from evomlp.errors import suggest
+from evomlp import Column, ColumnKind, InputError, label_key
+from evomlp.toolkit import nearest, suggest
 from evomlp_tables.schema import ColumnSchema, TableSchema
 from evomlp_tables.sheet import LOST_FORMULAS, Sheet
 from evomlp_tables.times import SECONDS_IN_A_COUNT
@@ -16,32 +14,83 @@ from evomlp_tables.times import SECONDS_IN_A_COUNT
 _ADVICE = "Correct it, or give --missing TEXT to count it as empty."
 
 
-def find_columns(sheet: Sheet, wanted: Mapping[str, Kind], target: str, schema: TableSchema) -> list[int]:
-    """Returns where the wanted columns stand: by name, or by position if neither file has a header."""
-    if schema.positions and not sheet.has_header:
-        without_target = [name for name in schema.positions if name != target]
-        for names in (list(schema.positions), without_target):
-            if len(names) == len(sheet.names):
-                return [names.index(name) for name in wanted]
-        raise InputError(
-            f"without a header it needs the training file's {len(schema.positions)} columns in order, "
-            f"with or without the target, and it has {len(sheet.names)}"
-        )
-    if not sheet.has_header:
-        raise InputError(f"it has no header, and the model finds its columns by name: {', '.join([*wanted][:30])}")
-    # Columns that shared a name in training were numbered in order, as these now are.
-    shared = {name for name in wanted if f"{name} (2)" in wanted and name in sheet.names}
-    indices = {name: sheet.names.index(name) if name in shared else sheet.index_of(name) for name in wanted}
-    lacking = [name for name, index in indices.items() if index is None]
-    if lacking:
-        hint = suggest(lacking[0], [name for index, name in enumerate(sheet.names) if index not in indices.values()])
-        cause = f"it lacks {', '.join(map(repr, lacking[:30]))}, which the model needs."
-        raise InputError(f"{cause} {hint}" if hint.startswith("Did") else cause)
-    return [index for index in indices.values() if index is not None]
+def find_columns(
+    sheet: Sheet, wanted: Mapping[str, ColumnKind], target: str, schema: TableSchema
+) -> list[int]:
+    """Finds a model's inputs by name, or by position if neither file has a header.
+
+    Args:
+        sheet: The new rows.
+        wanted: The kind of each of the model's inputs, by its name.
+        target: The name of the model's target, which the new rows may have or lack.
+        schema: How the training table was read.
+
+    Returns:
+        The index in `sheet` of each wanted column.
+
+    Raises:
+        InputError: A column cannot be found.
+    """
+    if sheet.has_header:
+        return _find_by_name(sheet, wanted)
+    if schema.positions:
+        return _find_by_position(sheet, wanted, target, schema.positions)
+    names = ", ".join(list(wanted)[:30])
+    raise InputError(f"it has no header, and the model finds its columns by name: {names}")
 
 
-def read_as_trained(sheet: Sheet, index: int, name: str, kind: Kind, schema: TableSchema) -> Column:
-    """Reads one column as its namesake was read in training. Gap codes and spellings are left to the model."""
+def _find_by_position(
+    sheet: Sheet, wanted: Collection[str], target: str, trained_names: tuple[str, ...]
+) -> list[int]:
+    without_target = tuple(name for name in trained_names if name != target)
+    for names in (trained_names, without_target):
+        if len(names) == len(sheet.names):
+            return [names.index(name) for name in wanted]
+    raise InputError(
+        f"without a header it needs the training file's {len(trained_names)} columns in order, "
+        f"with or without the target, and it has {len(sheet.names)}"
+    )
+
+
+def _find_by_name(sheet: Sheet, wanted: Collection[str]) -> list[int]:
+    indices = []
+    lacking = []
+    for name in wanted:
+        # Columns that shared a name in training were numbered in order, as these now are.
+        is_shared = f"{name} (2)" in wanted and name in sheet.names
+        index = sheet.names.index(name) if is_shared else sheet.index_of(name)
+        if index is None:
+            lacking.append(name)
+        else:
+            indices.append(index)
+    if not lacking:
+        return indices
+
+    message = f"it lacks {', '.join(map(repr, lacking[:30]))}, which the model needs."
+    unused = [name for index, name in enumerate(sheet.names) if index not in indices]
+    if nearest(lacking[0], unused):  # A mere list of the unused columns would not help.
+        message += f" {suggest(lacking[0], unused)}"
+    raise InputError(message)
+
+
+def read_as_trained(
+    sheet: Sheet, index: int, name: str, kind: ColumnKind, schema: TableSchema
+) -> Column:
+    """Reads one column of new rows as it was read in training.
+
+    Args:
+        sheet: The new rows.
+        index: The index of the column in `sheet`.
+        name: The name that the column had in training.
+        kind: The kind that it had in training.
+        schema: How the training table was read.
+
+    Returns:
+        The column under its name in training. Its gap codes and spellings are left to the model.
+
+    Raises:
+        InputError: A cell is not of the kind, or the column has another unit.
+    """
     trained = schema.of(name)
     if sheet.cells(index).lost_formulas:
         raise InputError(f"{name!r} holds {LOST_FORMULAS}")
@@ -55,18 +104,29 @@ def read_as_trained(sheet: Sheet, index: int, name: str, kind: Kind, schema: Tab
 
 
 def _require_unit(sheet: Sheet, index: int, column: Column, trained: ColumnSchema) -> None:
-    """A unit may be left out or added, except that 0.05 may or may not be 5%, and 90 may or may not be 1:30."""
     if trained.unit is None or column.missing.all():
         return
-    unit, values = sheet.unit(index, trained), np.abs(column.values[~column.missing])
-    may_be_fractions = trained.unit == "%" and values.any() and values.max() <= 1
-    are_times = {unit, trained.unit} & SECONDS_IN_A_COUNT.keys()
-    matters = (unit and trained.unit) or unit == "%" or may_be_fractions or are_times
-    if matters and _unit_key(unit) != _unit_key(trained.unit):
-        written = f"in {trained.unit}" if trained.unit else "without a unit"
-        cell = sheet.cite(index, int(column.missing.argmin()))
-        raise InputError(f"{cell}: the model learnt this column {written}; write it the same way")
+    unit = sheet.unit(index, trained)
+    if _unit_key(unit) == _unit_key(trained.unit) or _may_differ(unit, trained.unit, column):
+        return
+    written = f"in {trained.unit}" if trained.unit else "without a unit"
+    cell = sheet.cite(index, int(column.missing.argmin()))
+    raise InputError(f"{cell}: the model learnt this column {written}; write it the same way")
+
+
+def _may_differ(unit: str, trained_unit: str, column: Column) -> bool:
+    """Returns whether a unit was only left out or added, and that leaves no doubt."""
+    if unit and trained_unit:
+        return False
+    # 90 may or may not be 1:30.
+    if unit in SECONDS_IN_A_COUNT or trained_unit in SECONDS_IN_A_COUNT:
+        return False
+    # 0.05 may or may not be 5%.
+    if trained_unit == "%":
+        largest = np.abs(column.values[~column.missing]).max()
+        return not 0 < largest <= 1
+    return unit != "%"
 
 
 def _unit_key(unit: str) -> str:
-    return fold(unit).removeprefix("°").removeprefix("deg").strip()
+    return label_key(unit).removeprefix("°").removeprefix("deg").strip()

@@ -1,4 +1,4 @@
-"""What a user may say about a file, and the error that asks for it."""
+"""The options that say how to read a file, and the error that asks for one."""
 
 from typing import Annotated, Literal
 
@@ -8,31 +8,47 @@ from evomlp import InputError, Options
 
 DecimalMark = Literal[".", ","]
 DateOrder = Literal["dmy", "mdy", "ymd"]
-_SPELT_OUT = {"tab": "\t", "\\t": "\t", "space": " "}
+
+_SEPARATORS_BY_NAME = {"tab": "\t", "\\t": "\t", "space": " "}
+_Separator = Annotated[
+    str,
+    BeforeValidator(lambda given: _SEPARATORS_BY_NAME.get(str(given), given)),
+    Field(pattern=r"^[^\"\r\n]$"),
+]
 
 
 class ReadOptions(Options):
-    """How to read a table. Whatever is not given is found from the file."""
+    """How to read a table. Whatever is not given is found from the file.
+
+    Example:
+        >>> ReadOptions(separator="space", decimal=",").separator
+        ' '
+    """
 
     encoding: str | None = None
-    separator: (
-        Annotated[str, BeforeValidator(lambda given: _SPELT_OUT.get(str(given), given)), Field(pattern=r"^[^\"\r\n]$")]
-        | None
-    ) = None
-    """One character, or "tab" or "space"."""
+    """The encoding of a text file, such as "utf-8" or "cp1252"."""
+    separator: _Separator | None = None
+    """The character between cells, or "tab" or "space"."""
     decimal: DecimalMark | None = None
-    """For columns whose numbers, like 1.234, do not show it."""
+    """The decimal mark of columns whose numbers, like 1.234, do not show it."""
     dates: DateOrder | None = None
     """The order of day, month and year, where the dates do not show it."""
     header: bool | None = None
+    """Whether the file has a row of column names."""
     sheet: str | None = None
-    """Of a workbook; by default the first visible one that has the named columns."""
+    """The sheet of a workbook. By default it is the first visible one with the named columns."""
     missing: tuple[str, ...] = ()
     """Further texts or numbers that mean empty."""
 
 
 class ReadError(InputError):
-    """A column that cannot be read. `advice` names options, so a caller that has none can give its own."""
+    """A column cannot be read.
+
+    Args:
+        cause: What is wrong. It is kept as the attribute `cause`, so that a caller without a
+            command line can add advice that suits it.
+        advice: What to do about it, in terms of the command line's options.
+    """
 
     def __init__(self, cause: str, advice: str = "") -> None:
         super().__init__(f"{cause} {advice}".strip())

@@ -1,8 +1,13 @@
-"""Finds a column whose repeated values are subjects, such as patients or machines, by what it does to a score."""
+"""Finds a column whose repeated values are subjects, such as patients or machines.
+
+An ordinary category also lowers a score when whole values are left out, so that alone proves
+nothing. Subjects are values that the other columns recognise, or a *crowd*: many codes with few
+rows each.
+"""
 
 import re
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import combinations, islice
 
@@ -12,131 +17,227 @@ from evomlp import Array, Column, InputError, Table
 from evomlp_tables.candidates import (
     Candidate,
     as_candidate,
-    codes_in,
     effective_count,
     filled_down,
     is_fixed,
     resemblance,
+    subject_labels,
 )
 from evomlp_tables.copies import combined_codes
 from evomlp_tables.dependence import Dependence
 from evomlp_tables.labels import read_labels
-from evomlp_tables.probe import Flattery, flattery_by_groups, input_matrix, target_matrix
+from evomlp_tables.probe import Optimism, as_codes, input_matrix, optimism_by_groups, target_matrix
 from evomlp_tables.sheet import Sheet
 
-_FEWEST_FOR_A_CROWD, _FEWEST_FOR_A_CROWD_WITH_A_FIXED_TARGET, _FEWEST_FOR_AN_ID = 15, 10, 25
-"""In groups of equal size."""
-_MOST_CODES_PROBED, _MOST_QUANTITIES_PROBED, _MOST_COLUMNS_PAIRED = 4, 2, 8
-_MOST_ROWS_SURVEYED, _MOST_INPUTS_SURVEYED = 20_000, 30
-_LEAST_GAIN_OF_AN_ID, _LEAST_GAIN_OF_A_CROWD, _LEAST_GAIN = 0.03, 0.1, 0.2
-_LEAST_GAIN_OF_A_QUANTITY = 0.3
-"""The likelier a column is to be an ordinary input, the more a random split must flatter."""
+# These are bounds on the `effective_count` of the subjects.
+_MIN_CROWD = 15
+_MIN_CROWD_WITH_A_FIXED_TARGET = 10
+_MIN_LARGE_CROWD = 25
+
+# The likelier a column is to be an ordinary input, the more a random split must gain.
+_MIN_GAIN_OF_A_LARGE_CROWD = 0.03
+_MIN_GAIN_OF_A_CROWD = 0.1
+_MIN_GAIN_OF_A_CODE = 0.2
+_MIN_GAIN_OF_A_QUANTITY = 0.3
+
+# These limit the time that the search takes.
+_MAX_CODES_PROBED = 4
+_MAX_QUANTITIES_PROBED = 2
+_MAX_COLUMNS_PAIRED = 8
+_MAX_ROWS_SURVEYED = 20_000
+_MAX_INPUTS_SURVEYED = 30
 
 
-def told_subjects(sheet: Sheet, index: int, rows: Array, pattern: re.Pattern[str] | None, table: Table) -> Dependence:
-    """Returns the grouping that the user asked for."""
-    name, cells = sheet.names[index], sheet.texts(index)
+def requested_subjects(
+    sheet: Sheet, index: int, rows: Array, pattern: re.Pattern[str] | None, table: Table
+) -> Dependence:
+    """Returns the grouping that the user asked for.
+
+    Args:
+        sheet: The file's table.
+        index: The index of the column that names the subjects.
+        rows: The index in `sheet` of each row of `table`.
+        pattern: The part of a cell that names the subject, or None for all of it.
+        table: The inputs and the target.
+
+    Raises:
+        InputError: A row has no subject, or no two rows share one.
+    """
+    name = sheet.names[index]
+    cells = sheet.texts(index)
     if pattern:
-        cells = [match[0] if (match := pattern.search(cell)) else "" for cell in cells]
-    labels = read_labels(name, cells)[0]
-    labels = (labels if pattern else filled_down(labels)).take(rows)
+        cells = [match[0] if match else "" for match in map(pattern.search, cells)]
+    labels, _ = read_labels(name, cells)
+    if not pattern:
+        labels = filled_down(labels)
+    labels = labels.take(rows)
     if labels.missing.any():
+        line = sheet.lines[rows[labels.missing.argmax()]]
         cause = "does not match the pattern" if pattern else "is empty"
-        raise InputError(f"line {sheet.lines[rows[labels.missing.argmax()]]}: the group {name!r} {cause}")
-    groups = np.unique(labels.values, return_inverse=True)[1]
+        raise InputError(f"line {line}: the group {name!r} {cause}")
+
+    groups = as_codes(labels.values)
     if groups.max() + 1 == len(rows):
         raise InputError(
-            f"every row has its own {name!r}, so grouping by it would do nothing. If the subject is "
-            f"part of a value such as {cells[0]!r}, pick that part: --group-pattern {shlex.quote('.*_')} "
-            "takes all up to the last underscore."
+            f"every row has its own {name!r}, so grouping by it would do nothing. "
+            f"If the subject is part of a value such as {cells[0]!r}, pick that part: "
+            f"--group-pattern {shlex.quote('.*_')} takes all up to the last underscore."
         )
-    grouped, name = replace(table, groups=groups), f"subject in {name}" if pattern else name
-    return Dependence("subjects", grouped, _note(name, grouped), f"for a new {name}")
+    subject = f"subject in {name}" if pattern else name
+    note = _note(subject, groups)
+    return Dependence("subjects", replace(table, groups=groups), note, f"for a new {subject}")
 
 
 def find_subjects(table: Table, columns: Sequence[Column]) -> list[Dependence]:
-    """Returns those of the columns by which the table must be split. They need not be among its inputs."""
-    surveyed = table.take(slice(_MOST_ROWS_SURVEYED))
+    """Returns a grouping for each column by which the table must be split.
+
+    Args:
+        table: The inputs and the target.
+        columns: The columns that may name subjects. They need not be among the inputs.
+    """
+    surveyed = table.take(slice(_MAX_ROWS_SURVEYED))
     targets = target_matrix(surveyed)
-    numbers = [column for column in surveyed.columns if column.kind == "number"][:_MOST_INPUTS_SURVEYED]
-    inputs = {column.name: input_matrix(replace(surveyed, columns=[column]))[:, 0] for column in numbers}
-    named = (each for column in columns for each in codes_in(column))
-    candidates = filter(None, (as_candidate(column, pattern, targets, inputs) for column, pattern in named))
-    ranked = sorted(candidates, key=lambda each: -each.strength)
-    codes = [each for each in ranked if each.is_code][:_MOST_CODES_PROBED]
-    quantities = [each for each in ranked if not each.is_code][:_MOST_QUANTITIES_PROBED]
-    # A subject's age or weight marks out its rows too, so quantities are tried only if no code does.
-    found = list(_confirmed(table, codes)) or list(_confirmed(table, quantities))
-    return found or list(islice(_pairs(table, columns, targets), 1))
+    candidates = _rank_candidates(surveyed, columns, targets)
+    codes = [candidate for candidate in candidates if candidate.is_code]
+    quantities = [candidate for candidate in candidates if not candidate.is_code]
+    # A subject's age or weight marks out its rows too, so quantities are tried only after codes.
+    return (
+        _confirm(table, codes[:_MAX_CODES_PROBED])
+        or _confirm(table, quantities[:_MAX_QUANTITIES_PROBED])
+        or _find_pair(table, columns, targets)
+    )
 
 
-def _confirmed(table: Table, candidates: list[Candidate]) -> Iterator[Dependence]:
+def _rank_candidates(surveyed: Table, columns: Sequence[Column], targets: Array) -> list[Candidate]:
+    numbers = [column for column in surveyed.columns if column.kind == "number"]
+    inputs = {
+        column.name: input_matrix(replace(surveyed, columns=[column]))[:, 0]
+        for column in numbers[:_MAX_INPUTS_SURVEYED]
+    }
+    candidates = []
+    for column in columns:
+        for labels, pattern in subject_labels(column):
+            candidate = as_candidate(labels, pattern, targets, inputs)
+            if candidate:
+                candidates.append(candidate)
+    return sorted(candidates, key=lambda candidate: -candidate.strength)
+
+
+def _confirm(table: Table, candidates: list[Candidate]) -> list[Dependence]:
+    """Returns a grouping for each candidate whose rows a random split would clearly leak."""
+    confirmed = []
     for candidate in candidates:
         others = [column for column in table.columns if column.name != candidate.name]
-        if others:
-            flattery = _flattery(replace(table, columns=others), candidate, len(others) < len(table.columns))
-            if flattery:
-                yield _as_dependence(table, others, candidate, flattery)
+        if not others:
+            continue
+        is_input = len(others) < len(table.columns)
+        optimism = _clear_optimism(replace(table, columns=others), candidate, is_input)
+        if optimism:
+            confirmed.append(_as_dependence(table, others, candidate, optimism))
+    return confirmed
 
 
-def _pairs(table: Table, columns: Sequence[Column], targets: Array) -> Iterator[Dependence]:
-    """Yields subjects that take two columns to name, as a mouse within its cage, if each has one target throughout."""
-    coarse = (each for each in columns if 1 < len(np.unique(each.values[: len(targets)])) <= len(targets) / 10)
-    paired = list(islice(coarse, _MOST_COLUMNS_PAIRED))
-    codes = [np.unique(each.values, return_inverse=True)[1] for each in paired]
-    shares = [resemblance(own[: len(targets)], targets)[0] for own in codes]
-    for first, second in combinations(range(len(paired)), 2):
-        pair, groups = (paired[first], paired[second]), combined_codes([codes[first], codes[second]])
-        share = resemblance(groups[: len(targets)], targets)[0]
-        others = [column for column in table.columns if column not in pair]
-        is_fixed_by_both = is_fixed(share, targets) and not is_fixed(max(shares[first], shares[second]), targets)
-        if others and is_fixed_by_both and effective_count(np.bincount(groups)) >= _FEWEST_FOR_A_CROWD:
-            flattery = flattery_by_groups(replace(table, columns=others), groups)
-            if flattery.exceeds(_LEAST_GAIN_OF_A_QUANTITY):
-                name = f"pair of {pair[0].name} and {pair[1].name}"
-                yield _found(replace(table, groups=groups), name, "these pairs", flattery)
-
-
-def _flattery(others: Table, candidate: Candidate, is_input: bool) -> Flattery | None:
-    """An ordinary category also changes the score when whole values are left out, so that alone proves nothing.
-
-    A subject is one that the other columns recognise, or one of a crowd of values with few rows each.
-    """
-    count, rows = effective_count(np.bincount(candidate.groups)), len(candidate.groups)
-    is_crowd = candidate.is_code and count >= _FEWEST_FOR_A_CROWD and count**2 >= 2 * rows
-    if candidate.fixes_target and candidate.is_code and count >= _FEWEST_FOR_A_CROWD_WITH_A_FIXED_TARGET:
-        is_crowd = True
-    least = _LEAST_GAIN if candidate.is_code else _LEAST_GAIN_OF_A_QUANTITY
-    if is_crowd:
-        is_id = count >= _FEWEST_FOR_AN_ID and not candidate.may_be_a_count
-        least = _LEAST_GAIN_OF_AN_ID if is_id else _LEAST_GAIN_OF_A_CROWD
-    flattery = flattery_by_groups(others, candidate.groups)
-    if is_crowd and is_input and not flattery.exceeds(least):
-        flattery, least = flattery_by_groups(others, candidate.groups, knows_group=True), _LEAST_GAIN_OF_A_CROWD
-    return flattery if flattery.exceeds(least) else None
-
-
-def _as_dependence(table: Table, others: list[Column], candidate: Candidate, flattery: Flattery) -> Dependence:
-    name, option = candidate.name, f"--group {shlex.quote(candidate.name)}"
-    if candidate.pattern:
-        name, these = f"subject in {name}", "these subjects"
-        option += f" --group-pattern {shlex.quote(candidate.pattern)}"
-    elif not candidate.is_code:
-        name, these = f"value of {name}", f"these values of {name}"
-    elif name.isalpha() and name.islower() and name[-1] not in "sxy":
-        these = f"these {name}s"
+def _clear_optimism(table: Table, candidate: Candidate, is_input: bool) -> Optimism | None:
+    """Probes a table without the candidate's column, and returns None if it gains too little."""
+    count = effective_count(np.bincount(candidate.groups))
+    is_crowd = _is_crowd(candidate, count)
+    if not candidate.is_code:
+        min_gain = _MIN_GAIN_OF_A_QUANTITY
+    elif not is_crowd:
+        min_gain = _MIN_GAIN_OF_A_CODE
+    elif count < _MIN_LARGE_CROWD or candidate.may_be_a_count:
+        min_gain = _MIN_GAIN_OF_A_CROWD
     else:
-        these = f"these values of {name}"
-    grouped = replace(table, columns=others if candidate.is_code else table.columns, groups=candidate.groups)
-    found = _found(grouped, name, these, flattery)
-    return replace(found, subject=candidate.name if candidate.is_code else None, option=option)
+        min_gain = _MIN_GAIN_OF_A_LARGE_CROWD
+
+    optimism = optimism_by_groups(table, candidate.groups)
+    if optimism.exceeds(min_gain):
+        return optimism
+    # As an input, the code itself may give the target away although no other column does.
+    if is_crowd and is_input:
+        optimism = optimism_by_groups(table, candidate.groups, knows_group=True)
+        if optimism.exceeds(_MIN_GAIN_OF_A_CROWD):
+            return optimism
+    return None
 
 
-def _found(grouped: Table, name: str, these: str, flattery: Flattery) -> Dependence:
-    note = f"rows of one {name} give one another away: {_note(name, grouped)}"
-    return Dependence("subjects", grouped, note, f"for a new {name}", f"for more rows of {these}", flattery.gain)
+def _is_crowd(candidate: Candidate, count: int) -> bool:
+    if not candidate.is_code:
+        return False
+    if candidate.fixes_target and count >= _MIN_CROWD_WITH_A_FIXED_TARGET:
+        return True
+    # There must be at least twice as many subjects as each has rows.
+    return count >= _MIN_CROWD and count**2 >= 2 * len(candidate.groups)
 
 
-def _note(name: str, grouped: Table) -> str:
-    count = 0 if grouped.groups is None else grouped.groups.max() + 1
-    return f"{count:,} groups by {name}, each kept on one side of every split"
+def _find_pair(table: Table, columns: Sequence[Column], targets: Array) -> list[Dependence]:
+    """Returns at most one grouping by two columns, as a mouse is named within its cage.
+
+    Only a pair counts that fixes the target where neither of its columns does.
+    """
+    surveyed = len(targets)
+
+    def is_coarse(column: Column) -> bool:
+        return 1 < len(np.unique(column.values[:surveyed])) <= surveyed / 10
+
+    def fixes_target(groups: Array) -> bool:
+        return is_fixed(resemblance(groups[:surveyed], targets).explained, targets)
+
+    coarse = islice(filter(is_coarse, columns), _MAX_COLUMNS_PAIRED)
+    coded = [(column, as_codes(column.values)) for column in coarse]
+    coded = [(column, codes) for column, codes in coded if not fixes_target(codes)]
+    for (first, first_codes), (second, second_codes) in combinations(coded, 2):
+        groups = combined_codes([first_codes, second_codes])
+        others = [column for column in table.columns if column not in (first, second)]
+        is_crowd = effective_count(np.bincount(groups)) >= _MIN_CROWD
+        if not (others and is_crowd and fixes_target(groups)):
+            continue
+        optimism = optimism_by_groups(replace(table, columns=others), groups)
+        if optimism.exceeds(_MIN_GAIN_OF_A_QUANTITY):
+            subject = f"pair of {first.name} and {second.name}"
+            return [_grouping(table, groups, subject, "these pairs", optimism)]
+    return []
+
+
+def _as_dependence(
+    table: Table, others: list[Column], candidate: Candidate, optimism: Optimism
+) -> Dependence:
+    option = f"--group {shlex.quote(candidate.name)}"
+    if candidate.pattern:
+        option += f" --group-pattern {shlex.quote(candidate.pattern)}"
+    # A code is no use as an input for new subjects, but a quantity is.
+    if candidate.is_code:
+        table = replace(table, columns=others)
+    subject, these_subjects = _words_for_subjects(candidate)
+    dependence = _grouping(table, candidate.groups, subject, these_subjects, optimism)
+    return replace(dependence, subject=candidate.name if candidate.is_code else None, option=option)
+
+
+def _words_for_subjects(candidate: Candidate) -> tuple[str, str]:
+    """Returns the words for one subject and for those in the table: "pump" and "these pumps"."""
+    name = candidate.name
+    if candidate.pattern:
+        return f"subject in {name}", "these subjects"
+    if not candidate.is_code:
+        return f"value of {name}", f"these values of {name}"
+    has_regular_plural = name.isalpha() and name.islower() and name[-1] not in "sxy"
+    if has_regular_plural:
+        return name, f"these {name}s"
+    return name, f"these values of {name}"
+
+
+def _grouping(
+    table: Table, groups: Array, subject: str, these_subjects: str, optimism: Optimism
+) -> Dependence:
+    return Dependence(
+        kind="subjects",
+        table=replace(table, groups=groups),
+        note=f"rows of one {subject} give one another away: {_note(subject, groups)}",
+        careful=f"for a new {subject}",
+        random=f"for more rows of {these_subjects}",
+        gain=optimism.gain,
+    )
+
+
+def _note(subject: str, groups: Array) -> str:
+    return f"{groups.max() + 1:,} groups by {subject}, each kept on one side of every split"

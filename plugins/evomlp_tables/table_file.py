@@ -1,4 +1,4 @@
-"""A user's table as a data set: the one reader behind `compare`, specs and `train`."""
+"""A user's table as a data set. This is the one reader behind `compare`, specs and `train`."""
 
 import re
 from contextlib import suppress
@@ -10,24 +10,27 @@ from pydantic import BeforeValidator, Field, model_validator
 from threadpoolctl import threadpool_limits
 
 import evomlp
-from evomlp import Array, Column, InputError, Table
-from evomlp.data import Kind
-from evomlp.references import SpecPath
+from evomlp import Array, Column, ColumnKind, InputError, SpecPath, Table
 from evomlp_tables import notes, targets
 from evomlp_tables.copies import find_copies
 from evomlp_tables.dependence import Dependence
 from evomlp_tables.kinds import ReadColumn, gap_codes_of_the_file, read_column, without_gap_codes
 from evomlp_tables.options import ReadOptions
 from evomlp_tables.schema import TableSchema
-from evomlp_tables.sequences import find_clocks, find_sequence, told_sequence
+from evomlp_tables.sequences import find_clocks, find_sequence, requested_sequence
 from evomlp_tables.sheet import Sheet, open_sheet
-from evomlp_tables.subjects import find_subjects, told_subjects
+from evomlp_tables.subjects import find_subjects, requested_subjects
 from evomlp_tables.useless import why_useless
+from evomlp_tables.wording import list_briefly
 
 Name = Annotated[
     str,
-    BeforeValidator(lambda given: str(given) if isinstance(given, int) else given, json_schema_input_type=str | int),
+    BeforeValidator(
+        lambda given: str(given) if isinstance(given, int) else given,
+        json_schema_input_type=str | int,
+    ),
 ]
+"""The name of a column or a class, which may be given as a whole number."""
 
 
 @dataclass(frozen=True)
@@ -35,23 +38,42 @@ class LoadedTable:
     """A table, and all that was learnt in reading it."""
 
     table: Table
-    """As it must be split."""
+    """The table with its notes, and with the groups or the order that splits must respect."""
     schema: TableSchema
+    """How it was read, so that new rows can be read the same way."""
     columns: list[notes.ColumnSummary]
+    """A summary of every column in the file, whether it is used or not."""
     dependence: Dependence | None
+    """The structure among the rows that splits must respect, if there is one."""
     independent: Table
-    """As it would be with `--independent`."""
+    """The table as it would be with `--independent`."""
 
 
 class TableFile(ReadOptions, evomlp.Dataset):
-    """Your own table: CSV or other text, a workbook, ARFF or Parquet."""
+    r"""Your own table: CSV or other text, a workbook, ARFF or Parquet.
+
+    Example:
+        >>> import pathlib, tempfile
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     path = pathlib.Path(folder, "pumps.csv")
+        ...     _ = path.write_text("flow;failed\n1,5;no\n2,25;yes\n?;no\n")
+        ...     table = TableFile(path=path, target="failed").load()
+        >>> table.columns[0].values.tolist()
+        [1.5, 2.25, nan]
+        >>> table.target.levels
+        ('no', 'yes')
+    """
+
+    is_default = True
 
     path: SpecPath
+    """The file."""
     target: Name | None = None
-    """A column's name, or its position from 1; -1 is the last. The same goes for the options below."""
-    task: targets.Task | None = None
+    """The column to predict. Give any column by its name or its position from 1; -1 is the last."""
+    task: targets.TaskOption | None = None
     """By default, text, two values, or up to `coded_classes` whole numbers are classes."""
     coded_classes: int = Field(10, ge=2)
+    """The most distinct whole numbers in a target that are taken for classes."""
     positive: Name | None = None
     """The class that F1 and AUC are about."""
     group: Name | None = None
@@ -59,14 +81,15 @@ class TableFile(ReadOptions, evomlp.Dataset):
     group_pattern: re.Pattern[str] | None = None
     """A regular expression for the part of that column which names the group."""
     time: Name | None = None
-    """A column of dates or numbers; a model is then tested only on later rows than it was trained on."""
+    """A column of dates or numbers. A model is then trained on earlier rows and tested on later."""
     independent: bool = False
     """Do not look for subjects, copied rows or an order in time."""
     drop: tuple[Name, ...] = ()
+    """Columns to leave out."""
     number: tuple[Name, ...] = ()
-    """Columns to use as numbers, each as it is written; a cell that is not one counts as empty."""
+    """Columns to use as numbers, each as it is written. A cell that is not one counts as empty."""
     category: tuple[Name, ...] = ()
-    """Columns to use as categories, with each spelling a value. For the target, NA and its like are classes too."""
+    """Columns to use as categories, with each spelling a value. In the target, NA is one too."""
 
     @model_validator(mode="after")
     def _has_one_kind_of_split(self) -> Self:
@@ -75,124 +98,194 @@ class TableFile(ReadOptions, evomlp.Dataset):
         return self
 
     def load(self) -> Table:
+        """Reads the file, and returns only its table."""
         return self.read().table
 
     def read(self) -> LoadedTable:
-        """Returns the table with the record of how it was read."""
-        named = [
-            name for name in (self.target, self.group, self.time, *self.drop, *self.number, *self.category) if name
-        ]
-        with open_sheet(self.path, self, named) as sheet, threadpool_limits(limits=1):
+        """Reads the file, and returns its table with the record of how it was read.
+
+        Raises:
+            InputError: The file cannot be read, or can be read in more than one way.
+        """
+        names = (self.target, self.group, self.time, *self.drop, *self.number, *self.category)
+        expected = [name for name in names if name]
+        with open_sheet(self.path, self, expected) as sheet, threadpool_limits(limits=1):
             return _Reader(self, sheet).read()
 
 
 class _Reader:
+    """Turns a sheet into a table: reads its columns, then its target, then its dependence."""
+
     def __init__(self, options: TableFile, sheet: Sheet) -> None:
         if options.target is None:
-            raise InputError(f"say which column to predict, with --target. It has: {notes.some(sheet.names, 30)}")
-        self._options, self._sheet, self._target = options, sheet, sheet.find(options.target)
-        self._asked: dict[int, Kind] = dict.fromkeys(map(sheet.find, options.number), "number")
-        self._asked |= dict.fromkeys(map(sheet.find, options.category), "category")
+            raise InputError(
+                "say which column to predict, with --target. "
+                f"It has: {list_briefly(sheet.names, 30)}"
+            )
+        self._options = options
+        self._sheet = sheet
+        self._target = sheet.find(options.target)
         self._others = [index for index in range(len(sheet.names)) if index != self._target]
-        self._left_out = dict.fromkeys(map(sheet.find, options.drop), "as asked")
+
+        self._asked_kinds: dict[int, ColumnKind] = {}
+        for name in options.number:
+            self._asked_kinds[sheet.find(name)] = "number"
+        for name in options.category:
+            self._asked_kinds[sheet.find(name)] = "category"
+
+        self._left_out = {sheet.find(name): "as asked" for name in options.drop}
+        """The reason for each column that is no input, by its index."""
         if options.group is not None:
             self._left_out[sheet.find(options.group)] = "the group"
 
     def read(self) -> LoadedTable:
         sheet = self._sheet
-        read, gap_codes = self._read_columns()
+        read_columns, gap_codes = self._read_columns()
         whole_target = self._read_target(gap_codes)
+
         rows = np.flatnonzero(~whole_target.missing)
         target = targets.with_positive(whole_target.take(rows), self._options.positive)
-        columns = {
-            index: own.column if len(rows) == len(sheet) else own.column.take(rows) for index, own in read.items()
-        }
-        inputs = {index: column for index, column in columns.items() if index not in self._left_out}
-        if not inputs:
-            told = notes.describe(sheet, inputs, target, self._left_out)[-1]
-            raise InputError(f"no column is left to predict from; {told}. Keep one with --number or --category.")
+        columns = {index: read.column for index, read in read_columns.items()}
+        if len(rows) < len(sheet):
+            columns = {index: column.take(rows) for index, column in columns.items()}
+        independent = self._table_of(self._inputs_among(columns), target)
 
-        independent = Table(list(inputs.values()), target)
-        dependence, remarks = self._dependence(independent, columns, rows)
+        dependence, notes_on_dependence = self._choose_dependence(independent, columns, rows)
         if dependence and dependence.subject:
             self._left_out.setdefault(sheet.names.index(dependence.subject), "the group")
-            inputs = {index: column for index, column in inputs.items() if index not in self._left_out}
-        schema = sheet.schema({column.name: read[index].schema for index, column in inputs.items()})
+        inputs = self._inputs_among(columns)
+
+        schema = sheet.schema(
+            {column.name: read_columns[index].schema for index, column in inputs.items()}
+        )
         table = replace(
             dependence.table if dependence else independent,
-            notes=[*notes.describe(sheet, inputs, target, self._left_out), *remarks],
+            notes=[*notes.describe(sheet, inputs, target, self._left_out), *notes_on_dependence],
             reading=schema.model_dump(mode="json", exclude_defaults=True),
         )
-        return LoadedTable(table, schema, self._summaries(read, whole_target), dependence, independent)
+        summaries = self._summarise(read_columns, whole_target)
+        return LoadedTable(table, schema, summaries, dependence, independent)
 
     def _read_columns(self) -> tuple[dict[int, ReadColumn], set[float]]:
-        """Every column but the target and those that the user left out, and the file's codes for a gap."""
+        """Reads every column but the target and those that the user left out.
+
+        Returns:
+            The columns by their index, and the file's gap codes.
+        """
         sheet = self._sheet
-        read = {
-            index: read_column(sheet, index, self._asked.get(index))
+        columns = {
+            index: read_column(sheet, index, self._asked_kinds.get(index))
             for index in self._others
             if index not in self._left_out
         }
-        for index in read.keys() - self._asked.keys():
-            reason = why_useless(sheet, index, read[index].column)
+        # A column whose kind the user has given is used just as it is written.
+        inferred = columns.keys() - self._asked_kinds.keys()
+        for index in inferred:
+            reason = why_useless(sheet, index, columns[index].column)
             if reason:
                 self._left_out[index] = reason
-        used = [index for index in read if index not in self._left_out and index not in self._asked]
-        gap_codes = gap_codes_of_the_file(read[index].column for index in used)
-        for index in used:
-            read[index] = without_gap_codes(sheet, index, read[index], gap_codes)
-        return read, gap_codes
+        useful = sorted(inferred - self._left_out.keys())
+        gap_codes = gap_codes_of_the_file(columns[index].column for index in useful)
+        for index in useful:
+            columns[index] = without_gap_codes(sheet, index, columns[index], gap_codes)
+        return columns, gap_codes
 
     def _read_target(self, gap_codes: set[float]) -> Column:
-        sheet, index, options = self._sheet, self._target, self._options
-        if self._asked.get(index) == "category" and options.task != "regression":
-            target = targets.read_as_spelt(sheet, index)
-        elif self._asked.get(index) == "number" and options.task != "classification":
-            target = sheet.numbers(index, None)
+        sheet = self._sheet
+        options = self._options
+        asked = self._asked_kinds.get(self._target)
+        if asked == "category" and options.task != "regression":
+            target = targets.read_exact_classes(sheet, self._target)
+        elif asked == "number" and options.task != "classification":
+            target = sheet.numbers(self._target, advice=None)
         else:
-            target = targets.read_target(sheet, index, options.task, options.coded_classes, gap_codes)
-        targets.require_values(sheet, index, target)
+            target = targets.read_target(
+                sheet, self._target, options.task, options.coded_classes, gap_codes
+            )
+        targets.require_values(sheet, self._target, target)
         return targets.with_two_values(target, options.positive)
 
-    def _dependence(self, table: Table, columns: dict[int, Column], rows: Array) -> tuple[Dependence | None, list[str]]:
-        """The structure that splits must respect, and the notes on it."""
-        sheet, options = self._sheet, self._options
-        if options.group is not None:
-            told = told_subjects(sheet, sheet.find(options.group), rows, options.group_pattern, table)
-            return told, [told.note]
-        if options.time is not None:
-            told = told_sequence(sheet, sheet.find(options.time), self._others, rows, table)
-            return told, [told.note]
-        found = [] if options.independent else self._find_dependence(table, columns, rows)
-        if not found:
+    def _inputs_among(self, columns: dict[int, Column]) -> dict[int, Column]:
+        return {index: column for index, column in columns.items() if index not in self._left_out}
+
+    def _table_of(self, inputs: dict[int, Column], target: Column) -> Table:
+        if not inputs and not self._left_out:
+            raise InputError(f"it has no column but the target, {target.name!r}, to predict from")
+        if not inputs:
+            last_note = notes.describe(self._sheet, inputs, target, self._left_out)[-1]
+            raise InputError(
+                f"no column is left to predict from; {last_note}. "
+                "Keep one with --number or --category."
+            )
+        return Table(list(inputs.values()), target)
+
+    def _choose_dependence(
+        self, table: Table, columns: dict[int, Column], rows: Array
+    ) -> tuple[Dependence | None, list[str]]:
+        """Returns the structure that splits must respect, and the notes on it."""
+        requested = self._requested_dependence(table, rows)
+        if requested:
+            return requested, [requested.note]
+        if self._options.independent:
             return None, []
-        # One table has one way of splitting, so it gets the most careful.
-        chosen, *others = sorted(found, key=lambda each: -each.gain)
+        dependences = self._find_dependences(table, columns, rows)
+        if not dependences:
+            return None, []
+
+        # A table is split in one way only, so it gets the way that matters most.
+        chosen, *others = sorted(dependences, key=lambda dependence: -dependence.gain)
         remarks = [f"{chosen.note}; --independent overrules that"]
-        rival = next((each for each in others if each.kind != chosen.kind and each.gain and each.option), None)
-        if rival:
-            remarks.append(f"the score {rival.careful} differs too; {rival.option} gives that one")
+        for other in others:
+            if other.kind != chosen.kind and other.gain and other.option:
+                remarks.append(
+                    f"the score {other.careful} differs too; {other.option} gives that one"
+                )
+                break
         return chosen, remarks
 
-    def _find_dependence(self, table: Table, columns: dict[int, Column], rows: Array) -> list[Dependence]:
+    def _requested_dependence(self, table: Table, rows: Array) -> Dependence | None:
+        sheet = self._sheet
+        options = self._options
+        if options.group is not None:
+            index = sheet.find(options.group)
+            return requested_subjects(sheet, index, rows, options.group_pattern, table)
+        if options.time is not None:
+            return requested_sequence(sheet, sheet.find(options.time), self._others, rows, table)
+        return None
+
+    def _find_dependences(
+        self, table: Table, columns: dict[int, Column], rows: Array
+    ) -> list[Dependence]:
         sheet = self._sheet
         clocks = find_clocks(sheet, self._others, rows)
         sequence = find_sequence(table, clocks)
+
         # Dropping a subject's column does not make its rows independent.
-        candidates = dict(columns)
+        all_columns = dict(columns)
         for index in set(self._others) - columns.keys():
             with suppress(InputError):
-                candidates[index] = read_column(sheet, index).column.take(rows)
-        excluded = {*self._asked, *(index for clock in clocks if sequence for index in clock.indices)}
-        subjects = find_subjects(table, [candidates[index] for index in sorted(candidates.keys() - excluded)])
-        return list(filter(None, [*subjects, sequence, find_copies(table)]))
+                all_columns[index] = read_column(sheet, index).column.take(rows)
+        not_subjects = set(self._asked_kinds)
+        if sequence:
+            for clock in clocks:
+                not_subjects.update(clock.indices)
+        candidates = [all_columns[index] for index in sorted(all_columns.keys() - not_subjects)]
 
-    def _summaries(self, read: dict[int, ReadColumn], target: Column) -> list[notes.ColumnSummary]:
+        dependences = [*find_subjects(table, candidates), sequence, find_copies(table)]
+        return [dependence for dependence in dependences if dependence]
+
+    def _summarise(
+        self, read_columns: dict[int, ReadColumn], target: Column
+    ) -> list[notes.ColumnSummary]:
+        columns = {index: read.column for index, read in read_columns.items()}
+        columns[self._target] = target
         summaries = []
         for index in range(len(self._sheet.names)):
             if index == self._target:
-                summaries.append(notes.summarise(self._sheet, index, target, "target"))
-                continue
-            use = f"left out: {self._left_out[index]}" if index in self._left_out else "input"
-            summaries.append(notes.summarise(self._sheet, index, read[index].column if index in read else None, use))
+                use = "target"
+            elif index in self._left_out:
+                use = f"left out: {self._left_out[index]}"
+            else:
+                use = "input"
+            summaries.append(notes.summarise(self._sheet, index, columns.get(index), use))
         return summaries

@@ -1,3 +1,4 @@
+import contextlib
 import itertools
 
 import numpy as np
@@ -13,27 +14,35 @@ from evomlp.testing import (
     check_optimizer,
     checks_for,
     parametrize_with_checks,
-    trials,
+    watched_runs,
 )
-from evomlp.testing.audit import audit
-from evomlp.testing.functions import FUNCTIONS
 from evomlp_mlp import MLP
 from support import built_in
 
 pytestmark = pytest.mark.filterwarnings("error::evomlp.testing.CheckWarning")
 
 
-@parametrize_with_checks(*built_in(evomlp.Optimizer), *built_in(evomlp.Fitness), "mlp", "xor", "sine", "iris")
+@parametrize_with_checks(
+    *built_in(evomlp.Optimizer),
+    *built_in(evomlp.Fitness),
+    "mlp",
+    *built_in(evomlp.Problem),
+    "xor",
+    "sine",
+    "iris",
+)
 def test_built_ins(check):
-    if reason := check():
-        pytest.skip(reason)
+    reason_to_skip = check()
+    if reason_to_skip:
+        pytest.skip(reason_to_skip)
 
 
-RUNS_SO_FAR, HISTORY = itertools.count(1), []
+RUNS_SO_FAR = itertools.count(1)
+HISTORY = []
 
 
 class Climber(evomlp.Optimizer):
-    """Sound, but for the fault that it is given."""
+    """A hill climber that is sound but for the fault that it is given."""
 
     elitist = True
     fault: str = ""
@@ -41,30 +50,46 @@ class Climber(evomlp.Optimizer):
     step: float = 1.0
 
     def run(self, search):
-        fault, step = self.fault, 1.0 if self.fault == "ignores an option" else self.step
-        step += 1 / next(RUNS_SO_FAR) if fault == "keeps state" else 0
+        fault = self.fault
+        step = 1.0 if fault == "ignores an option" else self.step
+        if fault == "keeps state":
+            step += 1 / next(RUNS_SO_FAR)
+        iterations = range(500) if fault == "counts iterations" else itertools.count()
         points = search.sample(self.population)
-        for _ in range(500) if fault == "counts iterations" else itertools.count():
+        for _ in iterations:
             if fault == "never evaluates":
+                continue
+            if fault == "catches everything":
+                with contextlib.suppress(BaseException):
+                    search.evaluate(points)
                 continue
             losses = search.evaluate(points[:, :-1] if fault == "wrong dimension" else points)
             if fault == "gives up":
                 return
-            if fault == "pairs up":
-                points.reshape(2, -1, search.dimension)
-            if fault == "cuts":
-                search.rng.integers(1, search.dimension)
-            if fault == "divides by the spread":
-                1 / float(np.ptp(losses[np.isfinite(losses)]))
-            if fault == "averages":
-                int(losses.mean())
-            if fault == "hoards":
-                HISTORY.append(points.copy())
+            self.misbehave(search, points, losses)
             if fault != "never moves":
-                rng = np.random if fault == "global generator" else search.rng
-                moved = search.best + step * rng.standard_normal(points.shape)
-                points = moved if fault == "strays" else search.amend(moved)
-                points[0] = points[0] if fault == "drops its best" else search.best
+                points = self.move(search, step)
+
+    def misbehave(self, search, points, losses):
+        if self.fault == "pairs up":
+            points.reshape(2, -1, search.dimension)
+        if self.fault == "cuts":
+            search.rng.integers(1, search.dimension)
+        if self.fault == "divides by the range":
+            1 / float(np.ptp(losses[np.isfinite(losses)]))
+        if self.fault == "averages":
+            int(losses.mean())
+        if self.fault == "hoards":
+            HISTORY.append(points.copy())
+
+    def move(self, search, step):
+        rng = np.random if self.fault == "global generator" else search.rng
+        points = search.best + step * rng.standard_normal((self.population, search.dimension))
+        if self.fault != "strays":
+            points = search.amend(points)
+        if self.fault != "drops its best":
+            points[0] = search.best
+        return points
 
 
 def test_the_sound_climber_passes():
@@ -72,14 +97,15 @@ def test_the_sound_climber_passes():
 
 
 @pytest.mark.parametrize(
-    ("fault", "promise", "seen"),
+    ("fault", "promise", "message"),
     [
         ("global generator", "leaves_global_generators_alone", "global generator's state changed"),
         ("keeps state", "repeats_with_the_same_seed", "evaluated other points"),
         ("pairs up", "takes_any_population", "population 11"),
-        ("divides by the spread", "survives_ties_and_signs", "constant losses, dimension 2"),
+        ("divides by the range", "survives_ties_and_signs", "constant losses, dimension 2"),
         ("never moves", "beats_random_search", "its median loss"),
         ("never evaluates", "spends_the_budget", "without evaluating anything"),
+        ("catches everything", "spends_the_budget", "would never stop"),
         ("gives up", "spends_the_budget", "returned after"),
         ("counts iterations", "spends_the_budget", "returned after 5000 of"),
         ("wrong dimension", "spends_the_budget", "batch of shape"),
@@ -91,22 +117,22 @@ def test_the_sound_climber_passes():
         ("hoards", "holds_bounded_memory", "memory grew"),
     ],
 )
-def test_a_planted_fault_is_caught(fault, promise, seen, monkeypatch):
+def test_a_planted_fault_is_caught(fault, promise, message, monkeypatch):
     if fault == "never evaluates":
-        monkeypatch.setattr(trials, "PATIENCE_SECONDS", 0.2)
-    (check,) = (each for each in checks_for(Climber(fault=fault)) if each.name == promise)
-    with pytest.raises(
-        CheckWarning if fault == "strays" else CheckFailure, match=rf"(?s){promise}: .*{seen}.*likely fix: "
-    ):
-        check()
+        monkeypatch.setattr(watched_runs, "PATIENCE_SECONDS", 0.2)
+    checks = {check.name: check for check in checks_for(Climber(fault=fault))}
+    expected = CheckWarning if fault == "strays" else CheckFailure
+    with pytest.raises(expected, match=rf"(?s){promise}: .*{message}.*likely fix: "):
+        checks[promise]()
 
 
 def test_check_optimizer_reports_every_broken_promise():
-    with pytest.raises(CheckFailure, match=r"(?s)leaves_global_generators_alone.*repeats_with_the_same_seed"):
+    promises = r"(?s)leaves_global_generators_alone.*repeats_with_the_same_seed"
+    with pytest.raises(CheckFailure, match=promises):
         check_optimizer(Climber(fault="global generator"))
 
 
-def test_faults_in_other_components_are_caught():
+def test_a_measure_with_the_wrong_direction_and_derivative_is_caught():
     class Backwards(evomlp.Fitness):
         higher_is_better = True
 
@@ -116,11 +142,21 @@ def test_faults_in_other_components_are_caught():
         def derivative(self, outputs, targets):
             return outputs - targets.values
 
+    with pytest.raises(CheckFailure, match=r"(?s)prefers_the_truth.*has_a_true_derivative"):
+        check_fitness(Backwards)
+
+
+def test_a_data_set_that_is_unseeded_and_leaks_its_target_is_caught():
     class Unseeded(evomlp.Dataset):
         def load(self):
             values = np.random.default_rng().random(20)
             return evomlp.Table.from_arrays(values[:, None], evomlp.Column("y", values))
 
+    with pytest.raises(CheckFailure, match=r"(?s)loads_the_same_twice.*equals the target"):
+        check_dataset(Unseeded)
+
+
+def test_a_model_that_mixes_the_points_of_a_batch_is_caught():
     class Mixing(MLP):
         def bind(self, samples):
             evaluator = super().bind(samples)
@@ -128,23 +164,6 @@ def test_faults_in_other_components_are_caught():
             evaluator.outputs = lambda points: outputs(points - points.mean(axis=0))
             return evaluator
 
-    with pytest.raises(CheckFailure, match=r"(?s)prefers_the_truth.*has_a_true_derivative"):
-        check_fitness(Backwards)
-    with pytest.raises(CheckFailure, match=r"(?s)loads_the_same_twice.*equals the target"):
-        check_dataset(Unseeded)
-    with pytest.raises(CheckFailure, match=r"(?s)depend on its batch.*fuses_sums_correctly.*has_a_true_gradient"):
+    promises = r"(?s)depend on its batch.*fuses_sums_correctly.*has_a_true_gradient"
+    with pytest.raises(CheckFailure, match=promises):
         check_model(Mixing)
-
-
-@pytest.mark.parametrize("name", FUNCTIONS)
-def test_each_classic_function_is_zero_at_its_optimum_and_above_it_elsewhere(name):
-    function, half_width = FUNCTIONS[name]
-    optimum = {"Rosenbrock": 1, "Schwefel 2.26": 420.968746, "penalised 1": -1, "penalised 2": 1}.get(name, 0)
-    assert abs(function(np.full((1, 30), float(optimum)))[0]) < 1e-8
-    assert function(np.random.default_rng(0).uniform(-0.8, 1.2, (500, 30)) * half_width).min() > 0.1
-
-
-@pytest.mark.parametrize(("name", "is_biased"), [("gwo", True), ("pso", False), ("de", False)])
-def test_the_audit_flags_gwo_and_clears_pso_and_de(name, is_biased):
-    found = audit(name, runs=1, evaluations=10_000, jobs=1)
-    assert found.is_biased == is_biased and found.margin > 10 and found.wins >= 11

@@ -3,11 +3,12 @@ from importlib.metadata import entry_points
 
 import pytest
 
-import evomlp
 from evomlp import InputError, Optimizer
 from evomlp.references import describe, resolve, split_list
 from evomlp.registry import Registry
 from support import HILL, install_plugin, write
+
+HYBRID = "hybrid[first=pso[population=20,inertia=0.5],second=adam,share=0.25]"
 
 
 @pytest.fixture
@@ -39,17 +40,27 @@ def registry_with(monkeypatch, tmp_path):
 )
 def test_a_faulty_plugin_is_named_and_stops_nothing(registry_with, old, new, cause):
     registry = registry_with(HILL.replace(old, new))
-    (problem,) = registry.problems
-    assert "aaa_plugin" in problem and cause in problem
-    assert registry.find(Optimizer, "gwo").__module__ == "evomlp_baselines.gwo"
+    (warning,) = registry.warnings
+    assert "aaa_plugin" in warning
+    assert cause in warning
+    assert registry.find("gwo", Optimizer).__module__ == "evomlp_baselines.gwo"
     assert registry.tables[Optimizer]["sound"].distribution == "zzz_plugin"
 
 
-def test_options_nest_on_the_command_line_and_serialise_whole():
-    text = "hybrid[first=pso[population=20,inertia=0.5],second=adam,share=0.25]"
-    assert split_list(f"gwo, {text},de") == ["gwo", text, "de"]
-    hybrid = resolve(Optimizer, text)
-    assert (hybrid.first.population, hybrid.first.inertia, hybrid.share, hybrid.uses_gradient) == (20, 0.5, 0.25, True)
+def test_a_list_is_not_split_at_the_commas_between_options():
+    assert split_list(f"gwo, {HYBRID},de") == ["gwo", HYBRID, "de"]
+
+
+def test_options_nest_on_the_command_line():
+    hybrid = resolve(Optimizer, HYBRID)
+    assert hybrid.first.population == 20
+    assert hybrid.first.inertia == 0.5
+    assert hybrid.share == 0.25
+    assert hybrid.uses_gradient
+
+
+def test_a_description_holds_nested_defaults_and_resolves_to_the_same_optimizer():
+    hybrid = resolve(Optimizer, HYBRID)
     assert describe(hybrid)["first"]["c1"] == 1.49618
     assert resolve(Optimizer, describe(hybrid)) == hybrid
 
@@ -64,7 +75,7 @@ def test_options_nest_on_the_command_line_and_serialise_whole():
         ("missing.py:Mine", "cannot read"),
         ("my.py:Hillclimer", "Did you mean 'HillClimber'"),
         ("my.py", r"my\.py:Name"),
-        ("my.py:EVOMLP_API", "not a name or a subclass"),
+        ("my.py:EVOMLP_API", "must be a subclass"),
         ("untyped.py:HillClimber", "An option needs a type"),
         ("with_init.py:HillClimber", "self.size cannot be set: declare an option"),
         ("bad.py:Mine", "does not import: SyntaxError"),
@@ -77,4 +88,4 @@ def test_a_bad_reference_names_its_cause(reference, message):
     write("untyped.py", HILL.replace("step: float", "step"))
     write("with_init.py", HILL.replace("step: float = 1.0", "def __init__(self): self.size = 3"))
     with pytest.raises(InputError, match=message):
-        resolve(evomlp.Optimizer, reference)
+        resolve(Optimizer, reference)

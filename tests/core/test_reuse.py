@@ -1,4 +1,4 @@
-"""A stored run is reused while its code, and all that it read, are unchanged; and never otherwise."""
+"""A stored run is reused if and only if its code and all that it read are unchanged."""
 
 import importlib
 import itertools
@@ -15,13 +15,14 @@ from pathlib import Path
 import pytest
 
 import evomlp
-from evomlp import InputError, fingerprint
-from evomlp.parallel import map_in_order
-from evomlp.spec import load_spec
+from evomlp import InputError
 from evomlp.study import worker
 from evomlp.study.plan import make_plan
-from evomlp_report.answer import caveats
-from support import HILL, ROOT, computed, run_here, small_spec, timeless, write
+from evomlp.study.spec import load_spec
+from evomlp.system.parallel import map_in_order
+from evomlp.usercode import fingerprint
+from evomlp_report.caveats import on_the_runs
+from support import HILL, ROOT, computed, run_here, small_spec, stored, timeless, write
 
 SPEC = small_spec(datasets=["xor"], optimizers=["my.py:Mine", "gwo"])
 FOLDERS = (f"fresh-{number}" for number in itertools.count())
@@ -32,15 +33,29 @@ def without_helpers_of_other_tests():
     yield
     for name in [name for name in sys.modules if name.startswith("helper")]:
         del sys.modules[name]
-        evomlp.reads._ledgers.pop(name, None)
+        evomlp.usercode.reads._ledgers.pop(name, None)
 
 
-def write_optimizer(step="1", top="", before="", path="my.py"):
-    """`step` is an expression that each run works out, after the statements `before`."""
-    head = "import configparser, importlib, json, logging, os, subprocess, sys\nfrom pathlib import Path\n"
-    body = f"""
+def write_optimizer(step="1", top="", before="", path="my.py", members=""):
+    """Writes a hill climber called Mine.
+
+    Args:
+        step: An expression for the step size, which each run works out.
+        top: Statements at the top of the module.
+        before: Statements that each run begins with.
+        path: The file to write.
+        members: Further fields and methods of the class.
+    """
+    source = f"""
+import configparser, importlib, json, logging, os, subprocess, sys
+from pathlib import Path
+import numpy as np
+import evomlp
+{top}
+
 class Mine(evomlp.Optimizer):
     file: str = "params.json"
+{textwrap.indent(textwrap.dedent(members), " " * 4)}
 
     def run(self, search):
 {textwrap.indent(before, " " * 8)}
@@ -49,36 +64,63 @@ class Mine(evomlp.Optimizer):
         while True:
             search.evaluate(search.best + step * search.normal((10, search.dimension)))
 """
-    write(path, f"{head}import numpy as np\nimport evomlp\n{top}\n{body}")
+    write(path, source)
 
 
 def results_with_step(step, spec=SPEC):
-    """Of an optimizer that reads nothing."""
+    """Returns the results of a fresh study whose optimizer has a fixed step and reads nothing."""
     folder = next(FOLDERS)
     write_optimizer(step, path=f"{folder}/my.py")
-    return timeless(run_here(spec | {"optimizers": [f"{folder}/my.py:Mine", "gwo"]}, f"{folder}/study"))
-
-
-def stored():
-    return timeless(evomlp.load_results("study"))
+    fresh_spec = spec | {"optimizers": [f"{folder}/my.py:Mine", "gwo"]}
+    return timeless(run_here(fresh_spec, f"{folder}/study"))
 
 
 @pytest.mark.parametrize(
     ("file", "template", "code"),
     [
-        ("params.json", "{}", {"step": "json.load(open('params.json'))", "before": "open('best_params.json', 'w')"}),
-        ("params.json", "{}", {"step": "STEP", "top": "STEP = json.loads(Path('params.json').read_text())"}),
+        (
+            "params.json",
+            "{}",
+            {"step": "json.load(open('params.json'))", "before": "open('best_params.json', 'w')"},
+        ),
+        (
+            "params.json",
+            "{}",
+            {"step": "STEP", "top": "STEP = json.loads(Path('params.json').read_text())"},
+        ),
         ("params.json", "{}", {"step": "open(self.file).read()"}),
         ("p.csv", "step\n{}", {"step": "np.loadtxt('p.csv', skiprows=1)"}),
         ("p.csv", "step\n{}", {"step": "pandas.read_csv('p.csv').step[0]", "top": "import pandas"}),
         ("conf/p.json", "{}", {"step": "(Path(__file__).parent / 'conf' / 'p.json').read_text()"}),
         ("conf/p.json", "{}", {"step": "next(Path('conf').glob('*.json')).read_text()"}),
-        ("p.txt", "{}", {"step": "text", "before": "f = open('p.txt', 'a+'); f.seek(0); text = f.read()"}),
-        ("p.txt", "{}", {"step": "read()", "top": "import functools\nread = functools.cache(Path('p.txt').read_text)"}),
+        (
+            "p.txt",
+            "{}",
+            {"step": "text", "before": "f = open('p.txt', 'a+'); f.seek(0); text = f.read()"},
+        ),
+        (
+            "p.txt",
+            "{}",
+            {
+                "step": "read()",
+                "top": "import functools\nread = functools.cache(Path('p.txt').read_text)",
+            },
+        ),
         ("helper.py", "STEP = {}", {"step": "helper.STEP", "top": "import helper"}),
         ("helper.py", "STEP = {}", {"step": "importlib.import_module('hel' + 'per').STEP"}),
-        ("helpers/deep.py", "STEP = {}", {"step": "deep.STEP", "before": "from helpers import deep"}),
-        ("p.txt", "{}", {"step": "linecache.getline('p.txt', 1)", "top": "import linecache; linecache.checkcache()"}),
+        (
+            "helpers/deep.py",
+            "STEP = {}",
+            {"step": "deep.STEP", "before": "from helpers import deep"},
+        ),
+        (
+            "p.txt",
+            "{}",
+            {
+                "step": "linecache.getline('p.txt', 1)",
+                "top": "import linecache; linecache.checkcache()",
+            },
+        ),
         ("p.py", "STEP = {}", {"step": "runpy.run_path('p.py')['STEP']", "top": "import runpy"}),
     ],
 )
@@ -87,10 +129,12 @@ def test_an_edit_to_what_it_reads_is_noticed(file, template, code):
     write(file, template.format(0.5))
     assert [computed(SPEC), computed(SPEC)] == [4, 0]
     write(file, template.format(2.0))
-    assert computed(SPEC) == 2 and stored() == results_with_step(2.0)
-    assert timeless(evomlp.load_results("study/earlier/1")) == results_with_step(0.5)
+    assert computed(SPEC) == 2
+    assert stored() == results_with_step(2.0)
+    assert stored("study/earlier/1") == results_with_step(0.5)
     write(file, template.format(0.5))
-    assert computed(SPEC) == 0 and stored() == results_with_step(0.5)
+    assert computed(SPEC) == 0
+    assert stored() == results_with_step(0.5)
 
 
 def test_what_a_helper_reads_as_it_is_imported_counts_for_every_optimizer_that_imports_it():
@@ -111,7 +155,8 @@ def test_an_environment_variable_is_noticed_and_its_value_is_not_stored(step, mo
     write_optimizer(step)
     assert [computed(SPEC), computed(SPEC)] == [4, 0]
     monkeypatch.setenv("STEP", "0.7182818")
-    assert computed(SPEC) == 2 and stored() == results_with_step(0.7182818)
+    assert computed(SPEC) == 2
+    assert stored() == results_with_step(0.7182818)
     assert "Stored runs of Mine are not reused: the environment" in caplog.text
     assert b"0.7182818" not in Path("study/study.sqlite").read_bytes()
 
@@ -122,15 +167,24 @@ def test_an_environment_variable_is_noticed_and_its_value_is_not_stored(step, mo
         {"step": "3 if os.path.exists('helper.py') else 1"},
         {"step": "3 if Path('helper.py').is_file() else 1"},
         {"step": "3 if os.access('helper.py', os.F_OK) else 1"},
-        {"step": "STEP", "top": "try:\n    from helper import STEP\nexcept ImportError:\n    STEP = 1"},
-        {"step": "step", "before": "try:\n    step = open('helper.py').read()[-1]\nexcept OSError:\n    step = 1"},
+        {
+            "step": "STEP",
+            "top": "try:\n    from helper import STEP\nexcept ImportError:\n    STEP = 1",
+        },
+        {
+            "step": "step",
+            "before": (
+                "try:\n    step = open('helper.py').read()[-1]\nexcept OSError:\n    step = 1"
+            ),
+        },
     ],
 )
 def test_a_file_that_was_looked_for_in_vain_is_noticed_when_it_appears(code):
     write_optimizer(**code)
     assert [computed(SPEC), computed(SPEC)] == [4, 0]
     write("helper.py", "STEP = 3")
-    assert computed(SPEC) == 2 and stored() == results_with_step(3)
+    assert computed(SPEC) == 2
+    assert stored() == results_with_step(3)
 
 
 @pytest.mark.parametrize("date", ["os.path.getmtime", "lambda path: path.stat().st_mtime"])
@@ -140,16 +194,20 @@ def test_a_choice_of_the_newest_file_is_noticed(date):
     os.utime(write("conf/b", "2"), (2, 2))
     assert [computed(SPEC), computed(SPEC)] == [4, 0]
     write("conf/a", "3")
-    assert computed(SPEC) == 2 and stored() == results_with_step(3)
+    assert computed(SPEC) == 2
+    assert stored() == results_with_step(3)
 
 
 def test_a_database_that_is_held_open_in_wal_mode_is_noticed():
-    write_optimizer("sqlite3.connect('s.db').execute('SELECT * FROM s').fetchone()[0]", "import sqlite3")
+    write_optimizer(
+        "sqlite3.connect('s.db').execute('SELECT * FROM s').fetchone()[0]", "import sqlite3"
+    )
     with closing(sqlite3.connect("s.db")) as database:
         database.executescript("PRAGMA journal_mode = WAL; CREATE TABLE s AS SELECT 1 AS step")
         assert [computed(SPEC), computed(SPEC)] == [4, 0]
         database.executescript("UPDATE s SET step = 2")
-        assert computed(SPEC) == 2 and stored() == results_with_step(2)
+        assert computed(SPEC) == 2
+        assert stored() == results_with_step(2)
 
 
 def test_a_helper_in_an_archive_is_noticed():
@@ -171,15 +229,18 @@ def test_swapping_two_files_contents_is_noticed():
 
 
 def test_a_file_that_is_read_while_the_options_are_validated_is_noticed():
-    write_optimizer("self._step")
-    validated = (
-        "    _step: str = ''\n\n    def model_post_init(self, _):\n        self._step = open(self.file).read()\n\n"
-    )
-    write("my.py", Path("my.py").read_text().replace("    def run", validated + "    def run"))
+    members = """
+    _step: str = ""
+
+    def model_post_init(self, _):
+        self._step = open(self.file).read()
+    """
+    write_optimizer("self._step", members=members)
     write("params.json", "1")
     assert [computed(SPEC), computed(SPEC)] == [4, 0]
     write("params.json", "2")
-    assert computed(SPEC) == 2 and stored() == results_with_step(2)
+    assert computed(SPEC) == 2
+    assert stored() == results_with_step(2)
 
 
 @pytest.mark.parametrize(
@@ -200,7 +261,8 @@ def test_a_log_does_not_spoil_reuse(before):
 
 def test_a_run_whose_reads_cannot_be_known_is_computed_again(caplog):
     write_optimizer("subprocess.check_output([sys.executable, '-S', '-c', 'print(1)'])")
-    assert [computed(SPEC), computed(SPEC)] == [4, 2] and "it ran another program" in caplog.text
+    assert [computed(SPEC), computed(SPEC)] == [4, 2]
+    assert "it ran another program" in caplog.text
 
 
 def test_a_helper_edited_within_its_size_and_date_runs_as_edited():
@@ -211,7 +273,8 @@ def test_a_helper_edited_within_its_size_and_date_runs_as_edited():
     assert computed(SPEC, run=evomlp.run_study, jobs=1) == 4
     write("helper.py", "STEP = 2")
     os.utime(helper, ns=(before.st_atime_ns, before.st_mtime_ns))
-    assert computed(SPEC, run=evomlp.run_study, jobs=1) == 2 and stored() == results_with_step(2)
+    assert computed(SPEC, run=evomlp.run_study, jobs=1) == 2
+    assert stored() == results_with_step(2)
 
 
 def test_a_file_edited_during_a_study_and_then_restored_leaves_only_true_runs():
@@ -222,21 +285,23 @@ def test_a_file_edited_during_a_study_and_then_restored_leaves_only_true_runs():
     spec = SPEC | {"runs": 4}
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("EDIT", "1")
-        assert "did not all read the same params.json" in caveats(run_here(spec))[0]
+        assert "did not all read the same params.json" in on_the_runs(run_here(spec))[0]
         write("params.json", "1")
         assert computed(spec) == 2
-    assert stored() == results_with_step(1, spec) and not caveats(evomlp.load_results("study"))
+    assert stored() == results_with_step(1, spec)
+    assert not on_the_runs(evomlp.load_results("study"))
 
 
 def test_a_dask_worker_that_outlives_a_study_sees_its_own_files_change(cluster):
     cluster.with_workers(2)
     write_optimizer("STEP", "STEP = open('params.json').read()")
-    write("params.json", "9")  # The planner's own, which no run reads.
+    write("params.json", "9")  # Only the planner sees this one.
     on_dask = {"run": evomlp.run_study, "scheduler": cluster.address}
     write(cluster.folder / "params.json", "1")
     assert [computed(SPEC, **on_dask), computed(SPEC, **on_dask)] == [4, 0]
     write(cluster.folder / "params.json", "2")
-    assert computed(SPEC, **on_dask) == 2 and stored() == results_with_step(2)
+    assert computed(SPEC, **on_dask) == 2
+    assert stored() == results_with_step(2)
 
 
 def test_a_copied_project_does_not_go_by_the_files_of_the_original(monkeypatch):
@@ -247,23 +312,29 @@ def test_a_copied_project_does_not_go_by_the_files_of_the_original(monkeypatch):
     shutil.copytree(".", "../second")
     monkeypatch.chdir("../second")
     write("params.json", "2")
-    assert computed(SPEC) == 2 and stored() == results_with_step(2)
+    assert computed(SPEC) == 2
+    assert stored() == results_with_step(2)
 
 
 def test_two_copies_of_a_file_in_one_study_each_read_their_own_settings():
     for folder, step in (("a", "1"), ("b", "2")):
-        write_optimizer("Path(__file__).with_name('params.json').read_text()", path=f"{folder}/my.py")
+        write_optimizer(
+            "Path(__file__).with_name('params.json').read_text()", path=f"{folder}/my.py"
+        )
         write(f"{folder}/params.json", step)
-    results = run_here(SPEC | {"optimizers": [{"name": "a/my.py:Mine", "label": "a"}, "b/my.py:Mine"]})
-    assert timeless(results)["xor", "Mine", 0] == results_with_step(2)["xor", "Mine", 0]
+    optimizers = [{"name": "a/my.py:Mine", "label": "a"}, {"name": "b/my.py:Mine", "label": "b"}]
+    results = timeless(run_here(SPEC | {"optimizers": optimizers}))
+    assert results["xor", "a", 0] == results_with_step(1)["xor", "Mine", 0]
+    assert results["xor", "b", 0] == results_with_step(2)["xor", "Mine", 0]
 
 
 def test_two_folders_cannot_silently_share_a_helper():
     for folder in ("v1", "v2"):
         write_optimizer(top="import helper", path=f"{folder}/my.py")
         write(f"{folder}/helper.py", "")
+    spec = small_spec(optimizers=["v1/my.py:Mine", {"name": "v2/my.py:Mine", "label": "new"}])
     with pytest.raises(InputError, match=r"would get .*v1.helper.py in place of .*v2"):
-        run_here(small_spec(optimizers=["v1/my.py:Mine", {"name": "v2/my.py:Mine", "label": "new"}]))
+        run_here(spec)
 
 
 def test_a_module_that_was_imported_unobserved_is_never_reused(monkeypatch):
@@ -271,7 +342,10 @@ def test_a_module_that_was_imported_unobserved_is_never_reused(monkeypatch):
     monkeypatch.syspath_prepend(Path.cwd())
     spec = SPEC | {"optimizers": [importlib.import_module("helper").HillClimber]}
     assert [computed(spec), computed(spec)] == [2, 2]
-    assert [computed(spec, run=evomlp.run_study, jobs=1) for _ in range(2)] == [2, 0]  # A new worker observes it.
+
+    # A new worker process observes the import.
+    assert computed(spec, run=evomlp.run_study, jobs=1) == 2
+    assert computed(spec, run=evomlp.run_study, jobs=1) == 0
 
 
 def test_comments_and_docstrings_change_no_run():
@@ -286,8 +360,8 @@ def test_comments_and_docstrings_change_no_run():
 def test_stages_of_one_name_are_told_apart_by_their_order():
     write_optimizer("1", path="a.py")
     write_optimizer("2", path="b.py")
-    hybrids = [f"hybrid[first={first}.py:Mine,second={second}.py:Mine]" for first, second in ("ab", "ba")]
-    assert [computed(SPEC | {"optimizers": [hybrid]}) for hybrid in hybrids] == [2, 2]
+    assert computed(SPEC | {"optimizers": ["hybrid[first=a.py:Mine,second=b.py:Mine]"]}) == 2
+    assert computed(SPEC | {"optimizers": ["hybrid[first=b.py:Mine,second=a.py:Mine]"]}) == 2
 
 
 @pytest.mark.parametrize(
@@ -301,15 +375,21 @@ def test_stages_of_one_name_are_told_apart_by_their_order():
         ("evomlp_baselines/gwo.py", "MORE = 1\n", True),
     ],
 )
-def test_only_real_edits_to_evomlp_change_the_key_of_gwo(file, addition, changes_the_key, monkeypatch):
+def test_only_real_edits_to_evomlp_change_the_key_of_gwo(
+    file, addition, changes_the_key, monkeypatch
+):
+    installed_location = fingerprint.location
+
+    def location_of_the_copy(package):
+        return Path(package) if Path(package).exists() else installed_location(package)
+
     def key():
         fingerprint._of_files_once.cache_clear()
         return make_plan(load_spec(SPEC | {"optimizers": ["gwo"]})).cells[0].record.key
 
     for package in ("core/evomlp", "plugins/evomlp_baselines", "plugins/evomlp_mlp"):
         shutil.copytree(ROOT / package, Path(package).name)
-    location = fingerprint.location
-    monkeypatch.setattr(fingerprint, "location", lambda name: Path(name) if Path(name).exists() else location(name))
+    monkeypatch.setattr(fingerprint, "location", location_of_the_copy)
     before = key()
     write(file, Path(file).read_text("utf-8") + addition)
     try:
@@ -319,34 +399,39 @@ def test_only_real_edits_to_evomlp_change_the_key_of_gwo(file, addition, changes
 
 
 def test_nothing_stays_wrapped_after_a_study():
-    before = __import__, os.path.exists, Path.exists, os.getcwd, type(os.environ).__getitem__
     write_optimizer()
     run_here(SPEC)
-    assert (__import__, os.path.exists, Path.exists, os.getcwd, type(os.environ).__getitem__) == before
+    # A comparison with the functions before this study would miss what an earlier one left.
+    functions = [__import__, os.path.exists, Path.exists, os.getcwd, type(os.environ).__getitem__]
+    assert [function for function in functions if hasattr(function, "__wrapped__")] == []
 
 
-def test_a_measure_that_edits_the_targets_is_refused_and_one_that_edits_its_outputs_harms_no_other():
-    measure = """
-    import evomlp
+ZEROING_MEASURE = """
+import evomlp
 
-    class Edits(evomlp.Fitness):
-        def score(self, outputs, targets):
-            {}[...] = 0
-            return outputs.sum(axis=(1, 2))
-    """
-    write("targets.py", measure.format("targets.values"))
+class Edits(evomlp.Fitness):
+    def score(self, outputs, targets):
+        {array}[...] = 0
+        return outputs.sum(axis=(1, 2))
+"""
+
+
+def test_a_measure_that_edits_the_targets_is_refused():
+    write("targets.py", ZEROING_MEASURE.format(array="targets.values"))
     with pytest.raises(InputError, match=r"the measure Edits fails.*read-only"):
         run_here(small_spec(metrics=["targets.py:Edits"]))
-    write("outputs.py", measure.format("outputs"))
-    beside, alone = (
-        run_here(small_spec(metrics=[*others, "mae"]), next(FOLDERS)) for others in (["outputs.py:Edits"], [])
-    )
-    assert beside.values("xor", "gwo", "train_mae").tolist() == alone.values("xor", "gwo", "train_mae").tolist()
+
+
+def test_a_measure_that_edits_its_outputs_harms_no_other():
+    write("outputs.py", ZEROING_MEASURE.format(array="outputs"))
+    beside = run_here(small_spec(metrics=["outputs.py:Edits", "mae"]), "beside")
+    alone = run_here(small_spec(metrics=["mae"]), "alone")
+    expected = alone.values("xor", "gwo", "train_mae").tolist()
+    assert beside.values("xor", "gwo", "train_mae").tolist() == expected
 
 
 def test_an_optimizer_that_edits_a_list_option_does_not_reach_the_next_run():
-    write_optimizer("self.steps.pop()")
-    write("my.py", Path("my.py").read_text().replace("    file:", "    steps: list[int] = [5, 1]\n    file:"))
+    write_optimizer("self.steps.pop()", members="steps: list[int] = [5, 1]")
     assert timeless(run_here(SPEC)) == results_with_step(1)
 
 
@@ -364,7 +449,8 @@ def test_a_file_that_a_measure_first_read_while_the_study_was_planned_is_noticed
     write("cost.py", measure)
     for cost in (1, 2):
         write("cost.txt", str(cost))
-        assert run_here(small_spec(metrics=["cost.py:Cost"])).values("xor", "gwo", "train_Cost").tolist() == [cost] * 2
+        results = run_here(small_spec(metrics=["cost.py:Cost"]))
+        assert results.values("xor", "gwo", "train_Cost").tolist() == [cost, cost]
 
 
 def test_a_worker_that_has_not_loaded_the_code_yet_still_finds_reads_unchanged(monkeypatch):
@@ -372,6 +458,19 @@ def test_a_worker_that_has_not_loaded_the_code_yet_still_finds_reads_unchanged(m
     write("elsewhere/helper.py", "STEP = 1")
     spec = SPEC | {"optimizers": ["elsewhere/my.py:Mine"]}
     reads = run_here(spec).outcomes["xor", "Mine"][0].reads
-    parcel = make_plan(load_spec(spec)).cells[0].parcel
-    monkeypatch.setattr(sys, "path", [folder for folder in sys.path if not folder.endswith("elsewhere")])
-    assert list(map_in_order(worker.outdated, [([(parcel, reads)],)] * 2, jobs=2)) == [[[]], [[]]]
+    assert "module helper" in reads
+    payload = make_plan(load_spec(spec)).cells[0].payload
+    other_folders = [folder for folder in sys.path if not folder.endswith("elsewhere")]
+    monkeypatch.setattr(sys, "path", other_folders)
+    questions = [(payload, reads)]
+    first, second = map_in_order(worker.outdated, [(questions,), (questions,)], jobs=2)
+    assert first == second == [[]]
+
+
+def test_a_change_to_how_global_generators_are_seeded_changes_the_cores_digest(monkeypatch):
+    core = shutil.copytree(Path(evomlp.__file__).parent, Path("copy/evomlp"))
+    monkeypatch.setattr(fingerprint, "location", lambda package: core)
+    before = fingerprint._of_files("evomlp", fingerprint.SOURCES)
+    with (core / "usercode/generators.py").open("a") as file:
+        file.write("OFFSET = 1\n")
+    assert fingerprint._of_files("evomlp", fingerprint.SOURCES) != before

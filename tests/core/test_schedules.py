@@ -1,5 +1,6 @@
 """Optimizers that count their own iterations."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -9,8 +10,8 @@ from evomlp.testing import CheckFailure, CheckWarning, checks_for
 from support import write
 
 
-def counting(loop, body):
-    """It plans on 10 evaluations an iteration."""
+def write_optimizer(loop, body):
+    """Writes an optimizer that plans on 10 evaluations an iteration, and returns its name."""
     source = f"""
 import numpy as np
 import evomlp
@@ -21,7 +22,8 @@ class Counts(evomlp.Optimizer):
         search.evaluate(search.sample(10))
         {loop}:
             {body}
-            search.evaluate(search.amend(search.best + step * search.normal((10, search.dimension))))
+            points = search.best + step * search.normal((10, search.dimension))
+            search.evaluate(search.amend(points))
 """
     return f"{write('my.py', source)}:Counts"
 
@@ -47,25 +49,28 @@ EXTRA = "search.evaluate(search.sample(10))"
     ],
 )
 def test_only_a_schedule_that_was_cut_short_is_noticed(loop, body, cut):
-    result = evomlp.minimize(lambda x: (x**2).sum(axis=1), [-5] * 3, 5, counting(loop, body), evaluations=1000)
-    assert result.cut_schedule == cut
+    name = write_optimizer(loop, body)
+    result = evomlp.minimize(lambda x: (x**2).sum(axis=1), [-5] * 3, 5, name, evaluations=1000)
+    assert result.conduct.cut_schedule == cut
 
 
-def test_check_warns_of_it():
-    checks = checks_for(counting("for t in range(T)", f"step = 1 - t / T; {EXTRA}"))
+def test_check_warns_of_a_schedule_that_was_cut_short():
+    name = write_optimizer("for t in range(T)", f"step = 1 - t / T; {EXTRA}")
+    checks = {check.name: check for check in checks_for(name)}
     with pytest.warns(CheckWarning, match="ended at iteration 249 of 500"):
-        next(check for check in checks if check.name == "finishes_its_schedule")()
+        checks["finishes_its_schedule"]()
 
 
 @pytest.mark.parametrize("planned", ["search.budget // 10", "search.budget // 10 - 2"])
 def test_failing_to_spend_a_budget_hides_no_other_check(planned, cli):
-    name = counting("for t in range(T)", "step = 1 - t / T")
+    name = write_optimizer("for t in range(T)", "step = 1 - t / T")
     source = Path("my.py").read_text().replace("search.budget // 10", planned)
-    write("my.py", source.replace("search.evaluate(search.sample(10))", "T > 0 and search.evaluate(search.sample(5))"))
-    first = checks_for(name)[0]
+    smaller_start = "T > 0 and search.evaluate(search.sample(5))"
+    write("my.py", source.replace("search.evaluate(search.sample(10))", smaller_start))
+    checks = checks_for(name)
     with pytest.raises(CheckFailure, match="returned after"):
-        first()
-    verdicts = [
-        line[:4] for line in cli("check", name, status=1).out.splitlines() if line[4:6] == "  " and line[0] != " "
-    ]
-    assert verdicts.count("FAIL") == 1 and len(verdicts) == len(checks_for(name))
+        checks[0]()
+    printed = cli("check", name, status=1).out
+    verdicts = re.findall(r"^(\S.{3})  ", printed, re.MULTILINE)
+    assert verdicts.count("FAIL") == 1
+    assert len(verdicts) == len(checks)

@@ -14,7 +14,17 @@ import evomlp
 from evomlp import InputError
 from evomlp.study.database import StoreError
 from evomlp.study.store import Store
-from support import ROOT, computed, in_a_process, read_csv, run_here, small_spec, timeless, write
+from support import (
+    ROOT,
+    computed,
+    in_a_process,
+    read_csv,
+    run_here,
+    small_spec,
+    stored,
+    timeless,
+    write,
+)
 
 STORE = Path("study/study.sqlite")
 
@@ -25,16 +35,24 @@ def execute(statement):
 
 
 @pytest.mark.parametrize(
-    "change", ["scores = replace(scores, '0.', '1.')", "weights = zeroblob(length(weights))", "seconds = 1"]
+    "change",
+    ["scores = replace(scores, '0.', '1.')", "arrays = zeroblob(length(arrays))", "seconds = 1"],
 )
 def test_a_damaged_run_is_named_left_out_and_computed_again(change, caplog):
     whole = timeless(run_here(small_spec()))
     execute(f"UPDATE runs SET {change} WHERE id = 6")
-    damaged, results = STORE.read_bytes(), evomlp.load_results("study")
-    assert results.damaged == "run 1 of pso on xor" and results.damaged in caplog.text
-    assert timeless(results) == {run: found for run, found in whole.items() if run != ("xor", "pso", 1)}
-    assert computed(small_spec()) == 1 and timeless(evomlp.load_results("study")) == whole
-    assert Path("study/damaged-1.sqlite").read_bytes() == damaged and not Path("study/earlier").exists()
+    damaged = STORE.read_bytes()
+    results = evomlp.load_results("study")
+    assert results.damaged == "run 1 of pso on xor"
+    assert results.damaged in caplog.text
+    sound = whole.copy()
+    del sound["xor", "pso", 1]
+    assert timeless(results) == sound
+
+    assert computed(small_spec()) == 1
+    assert stored() == whole
+    assert Path("study/damaged-1.sqlite").read_bytes() == damaged
+    assert not Path("study/earlier").exists()
 
 
 @pytest.mark.parametrize(
@@ -51,7 +69,8 @@ def test_other_damage_is_said_and_costs_no_sound_run(statement, lost, cli, no_fi
     whole = timeless(run_here(small_spec()))
     execute(statement)
     assert "is damaged" in cli("report", "study", status=1 if lost else 2).err
-    assert computed(small_spec()) == lost and timeless(evomlp.load_results("study")) == whole
+    assert computed(small_spec()) == lost
+    assert stored() == whole
 
 
 @pytest.mark.parametrize(
@@ -64,47 +83,65 @@ def test_other_damage_is_said_and_costs_no_sound_run(statement, lost, cli, no_fi
     ],
 )
 def test_a_store_that_sqlite_cannot_read_is_never_a_silent_restart(damage, kept, caplog):
-    whole, table = timeless(run_here(small_spec())), Path("study/runs.csv").read_bytes()
+    whole = timeless(run_here(small_spec()))
+    table = Path("study/runs.csv").read_bytes()
     STORE.write_bytes(damage(STORE.read_bytes()))
     with pytest.raises(InputError, match="is damaged"):
         evomlp.load_results("study")
-    assert 8 - computed(small_spec()) in kept and "is damaged" in caplog.text
-    assert timeless(evomlp.load_results("study")) == whole
-    assert 0 not in kept or Path("study/earlier/1/runs.csv").read_bytes() == table
+    assert 8 - computed(small_spec()) in kept
+    assert "is damaged" in caplog.text
+    assert stored() == whole
+    if 0 in kept:  # The old table is then all that is left of the runs.
+        assert Path("study/earlier/1/runs.csv").read_bytes() == table
 
 
 def test_no_flipped_bit_changes_a_figure_silently():
-    ended = subprocess.run([sys.executable, ROOT / "benchmarks/bit_flips.py", "100"], capture_output=True, text=True)
-    assert ended.returncode == 0 and "runs named and left out" in ended.stdout, ended.stderr
+    ended = subprocess.run(
+        [sys.executable, ROOT / "benchmarks/bit_flips.py", "100"], capture_output=True, text=True
+    )
+    assert ended.returncode == 0, ended.stderr
+    assert "runs named and left out" in ended.stdout
 
 
-def test_a_format_1_store_is_read_as_it_is_and_migrates_whole():
+@pytest.fixture
+def format_1_store():
     shutil.copytree(ROOT / "tests/released/1", ".", dirs_exist_ok=True)
-    released, earlier = STORE.read_bytes(), timeless(evomlp.load_results("study/earlier/1"))
-    latest = timeless(evomlp.load_results("study"))
+
+
+def test_a_format_1_store_is_read_as_it_is(format_1_store):
+    released = STORE.read_bytes()
+    losses = [float(row["train_loss"]) for row in read_csv("study/runs.csv")]
+    assert [row["train_loss"] for row in evomlp.load_results("study").rows()] == losses
+    assert stored("study/earlier/1") != stored()
     assert STORE.read_bytes() == released
-    assert [row["train_loss"] for row in evomlp.load_results("study").rows()] == [
-        float(row["train_loss"]) for row in read_csv("study/runs.csv")
-    ]
+
+
+def test_a_format_1_store_migrates_whole(format_1_store):
+    earlier = stored("study/earlier/1")
+    latest = stored()
     run_here(small_spec())
     assert execute("PRAGMA user_version") == [(2,)]
-    assert timeless(evomlp.load_results("study/earlier/1")) == earlier
-    assert timeless(evomlp.load_results("study/earlier/2")) == latest
+    assert stored("study/earlier/1") == earlier
+    assert stored("study/earlier/2") == latest
 
 
-def test_a_damaged_format_1_store_is_left_alone():
-    shutil.copytree(ROOT / "tests/released/1", ".", dirs_exist_ok=True)
-    STORE.write_bytes(damaged := STORE.read_bytes()[:20_000])
+def test_a_damaged_format_1_store_is_left_alone(format_1_store):
+    damaged = STORE.read_bytes()[:20_000]
+    STORE.write_bytes(damaged)
     with pytest.raises(InputError, match=r"is damaged.*left as it is"):
         run_here(small_spec())
     assert STORE.read_bytes() == damaged
 
 
-def test_a_newer_store_and_another_programs_database_are_refused():
+def test_a_newer_store_is_refused():
     run_here(small_spec())
     execute("PRAGMA user_version = 99")
     with pytest.raises(InputError, match=r"format 99.*upgrade"):
         run_here(small_spec())
+
+
+def test_another_programs_database_is_refused():
+    run_here(small_spec())
     STORE.unlink()
     execute("CREATE TABLE theirs (x)")
     with pytest.raises(InputError, match="not an evomlp study"):
@@ -112,7 +149,9 @@ def test_a_newer_store_and_another_programs_database_are_refused():
 
 
 def test_a_full_disk_keeps_the_finished_runs(monkeypatch):
-    def add_to_a_small_disk(store, *arguments, add=Store.add):
+    add = Store.add
+
+    def add_to_a_small_disk(store, *arguments):
         store._database.connection.execute("PRAGMA max_page_count = 24")
         add(store, *arguments)
 
@@ -131,7 +170,10 @@ NO_LOCKS = """
 int flock(int file, int operation) { errno = REFUSAL; return -1; }
 int fcntl64_without_locks(int file, int command, void *argument) __asm__("fcntl64");
 int fcntl64_without_locks(int file, int command, void *argument) {
-    if (command == F_SETLK || command == F_SETLKW || command == F_GETLK) { errno = REFUSAL; return -1; }
+    if (command == F_SETLK || command == F_SETLKW || command == F_GETLK) {
+        errno = REFUSAL;
+        return -1;
+    }
     return ((int (*)(int, int, void *))dlsym(RTLD_NEXT, "fcntl64"))(file, command, argument);
 }
 """
@@ -141,7 +183,12 @@ int fcntl64_without_locks(int file, int command, void *argument) {
 @pytest.mark.parametrize("refusal", ["ENOLCK", "ENOSYS"])
 def test_a_filesystem_without_locks_is_named_as_the_cause(refusal, monkeypatch):
     write("shim.c", NO_LOCKS)
-    subprocess.run(["gcc", "-shared", "-fPIC", f"-DREFUSAL={refusal}", "shim.c", "-o", "shim.so", "-ldl"], check=True)
+    subprocess.run(
+        ["gcc", "-shared", "-fPIC", f"-DREFUSAL={refusal}", "shim.c", "-o", "shim.so", "-ldl"],
+        check=True,
+    )
     monkeypatch.setenv("LD_PRELOAD", os.fspath(Path("shim.so").resolve()))
     ended = in_a_process("compare", "xor", "--runs", 1, "--evaluations", 60)
-    assert ended.returncode == 1 and "does not lock files" in ended.stderr and "space" not in ended.stderr
+    assert ended.returncode == 1
+    assert "does not lock files" in ended.stderr
+    assert "space" not in ended.stderr

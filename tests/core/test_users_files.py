@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from evomlp.files import as_csv_text
 from evomlp.study.products import LIST_FILE, Products
+from evomlp.system.files import as_csv_text
 from support import ROOT, read_csv, run_here, small_spec, write
 
 pytestmark = pytest.mark.usefixtures("no_figures")
@@ -22,6 +22,7 @@ def reported(cli):
 
 
 def append(path, text):
+    """Edits a file as a user would, and returns its new content."""
     Path(path).write_text(Path(path).read_text("utf-8") + text, "utf-8")
     return Path(path).read_bytes()
 
@@ -34,34 +35,43 @@ def test_a_figure_of_the_users_and_the_edit_that_cites_it_survive_a_report(repor
     ours = (MANUSCRIPT / "main.tex").read_bytes()
     write(MANUSCRIPT / "figures/mine.pdf", "mine")
     edited = append(MANUSCRIPT / "main.tex", r"\includegraphics{figures/mine}")
-    said = cli("report", "study").err
-    assert (MANUSCRIPT / "figures/mine.pdf").read_text() == "mine" and (MANUSCRIPT / "main.tex").read_bytes() == edited
+    warnings = cli("report", "study").err
+    assert (MANUSCRIPT / "figures/mine.pdf").read_text() == "mine"
+    assert (MANUSCRIPT / "main.tex").read_bytes() == edited
     assert (MANUSCRIPT / "main.new.tex").read_bytes() == ours
-    assert "main.new.tex" in said and len(said.splitlines()) == 1
+    assert "main.new.tex" in warnings
+    assert len(warnings.splitlines()) == 1
 
 
-def test_they_stay_in_place_when_the_study_changes_too(reported, cli):
+def test_the_users_figure_and_edit_stay_in_place_when_the_study_changes(reported, cli):
     write(MANUSCRIPT / "figures/mine.pdf", "mine")
     edited = append(MANUSCRIPT / "tables/xor-score.tex", "% mine")
     run_here(small_spec(datasets=["cosine"]))
-    said = cli("report", "study").err
-    assert (MANUSCRIPT / "figures/mine.pdf").exists() and (MANUSCRIPT / "tables/xor-score.tex").read_bytes() == edited
-    assert "xor-score.tex has your changes and is kept, though it is out of date" in said
+    warnings = cli("report", "study").err
+    assert (MANUSCRIPT / "figures/mine.pdf").exists()
+    assert (MANUSCRIPT / "tables/xor-score.tex").read_bytes() == edited
+    assert "xor-score.tex has your changes and is kept, though it is out of date" in warnings
     assert not (MANUSCRIPT / "tables/xor-score.csv").exists()
     assert Path("study/earlier/1/manuscript/tables/xor-score.csv").exists()
 
 
 @pytest.mark.parametrize("name", ["runs.csv", "report.html"])
-def test_an_edited_file_that_must_keep_its_name_is_moved_and_the_output_says_where(name, reported, cli):
-    ours, edited = Path("study", name).read_bytes(), append(f"study/{name}", "my remark")
+def test_an_edited_file_that_must_keep_its_name_is_moved_and_the_output_says_where(
+    name, reported, cli
+):
+    ours = Path("study", name).read_bytes()
+    edited = append(f"study/{name}", "my remark")
     assert str(Path("study/earlier/1")) in cli("report", "study").err
-    assert Path("study/earlier/1", name).read_bytes() == edited and Path("study", name).read_bytes() == ours
+    assert Path("study/earlier/1", name).read_bytes() == edited
+    assert Path("study", name).read_bytes() == ours
 
 
 def test_unchanged_files_are_replaced_without_a_word(reported, cli):
     run_here(small_spec(runs=3))
-    assert cli("report", "study").err == "" and not Path("study/earlier").exists()
-    assert len(read_csv("study/runs.csv")) == 12 and not list(MANUSCRIPT.rglob("*.new.*"))
+    assert cli("report", "study").err == ""
+    assert not Path("study/earlier").exists()
+    assert len(read_csv("study/runs.csv")) == 12
+    assert not list(MANUSCRIPT.rglob("*.new.*"))
 
 
 def test_without_the_list_of_what_was_written_nothing_is_assumed_unchanged(reported, cli):
@@ -77,7 +87,8 @@ def test_a_manuscript_that_the_user_began_is_left_in_place(cli):
     run_here(small_spec())
     write(MANUSCRIPT / "main.tex", "mine")
     cli("report", "study")
-    assert (MANUSCRIPT / "main.tex").read_text() == "mine" and (MANUSCRIPT / "main.new.tex").exists()
+    assert (MANUSCRIPT / "main.tex").read_text() == "mine"
+    assert (MANUSCRIPT / "main.new.tex").exists()
 
 
 @pytest.mark.skipif(os.name == "nt", reason="makes a link")
@@ -86,35 +97,49 @@ def test_a_link_to_a_file_elsewhere_stays_and_gets_the_new_study(reported, cli):
     (MANUSCRIPT / "methods.tex").symlink_to(outside)
     run_here(small_spec(seed=7))
     cli("report", "study")
-    assert (MANUSCRIPT / "methods.tex").is_symlink() and "seed 7" in outside.read_text("utf-8")
+    assert (MANUSCRIPT / "methods.tex").is_symlink()
+    assert "seed 7" in outside.read_text("utf-8")
     assert "seed 0" in Path("study/earlier/1/manuscript/methods.tex").read_text("utf-8")
 
 
 def test_a_study_whose_store_was_deleted_starts_again_and_keeps_the_last_results(reported):
     table = Path("study/runs.csv").read_bytes()
     Path("study/study.sqlite").unlink()
-    assert run_here(small_spec()).ended == 8 and Path("study/earlier/1/runs.csv").read_bytes() == table
+    assert run_here(small_spec()).ended == 8
+    assert Path("study/earlier/1/runs.csv").read_bytes() == table
 
 
 def test_a_list_from_elsewhere_cannot_reach_outside_its_folder():
     products = Products(Path("inside"))
     products.write("own.txt", "text")
     write("outside.txt", "text")
-    write(f"inside/{LIST_FILE}", Path("inside", LIST_FILE).read_text().replace("own.txt", "../outside.txt"))
-    Products(Path("inside")).remove_others()
+    list_file = Path("inside", LIST_FILE)
+    write(list_file, list_file.read_text().replace("own.txt", "../outside.txt"))
+    Products(Path("inside")).remove_stale()
     assert Path("outside.txt").exists()
 
 
 @pytest.mark.skipif(os.name == "nt", reason="sets POSIX modes")
 @pytest.mark.parametrize("changes", [{"runs": 3}, {"seed": 1}])
 def test_modes_survive_a_longer_study_and_another_one(changes, reported, cli):
-    private = ["report.html", "runs.csv", "spec.json", "study.sqlite", "manuscript/tables/xor-score.tex"]
+    private = [
+        "report.html",
+        "runs.csv",
+        "spec.json",
+        "study.sqlite",
+        "manuscript/tables/xor-score.tex",
+    ]
     for name in private:
         Path("study", name).chmod(0o600)
     run_here(small_spec(**changes))
     cli("report", "study")
-    kept = [path for name in [*private, "record.json"] for path in Path("study/earlier").glob(f"*/{name}")]
-    assert {mode(path) for path in [*(Path("study", name) for name in private), *kept]} == {0o600}
+    for name in private:
+        assert mode(Path("study", name)) == 0o600, name
+    shelved = []
+    for name in [*private, "record.json"]:
+        shelved += Path("study/earlier").glob(f"*/{name}")
+    assert bool(shelved) == ("seed" in changes)
+    assert all(mode(path) == 0o600 for path in shelved)
 
 
 @pytest.mark.skipif(os.name == "nt", reason="sets POSIX modes")
@@ -122,7 +147,8 @@ def test_a_file_of_predictions_keeps_its_mode(cli):
     shutil.copytree(ROOT / "tests/released/1", ".", dirs_exist_ok=True)
     write("out.csv", "older").chmod(0o600)
     cli("predict", "pumps.model", "pumps.csv", "--out", "out.csv")
-    assert mode("out.csv") == mode("out.csv.1.bak") == 0o600 and len(read_csv("out.csv")) > 1
+    assert mode("out.csv") == mode("out.csv.1.bak") == 0o600
+    assert len(read_csv("out.csv")) > 1
 
 
 def test_a_file_that_is_held_open_is_named_and_the_results_still_print(reported, cli, monkeypatch):
@@ -134,8 +160,11 @@ def test_a_file_that_is_held_open_is_named_and_the_results_still_print(reported,
     monkeypatch.setattr(Path, "replace", replace)
     assert run_here(small_spec(runs=3)).ended == 12
     ended = cli("report", "study", status=1)
-    assert "best mean" in ended.out and "Report:" in ended.out and "Each run" not in ended.out
-    assert f"Could not write {Path('study/runs.csv')}" in ended.err and len(read_csv("study/runs.csv")) == 8
+    assert "best mean" in ended.out
+    assert "Report:" in ended.out
+    assert "Each run" not in ended.out
+    assert f"Could not write {Path('study/runs.csv')}" in ended.err
+    assert len(read_csv("study/runs.csv")) == 8
 
 
 @pytest.mark.skipif(os.name == "nt", reason="sets POSIX modes")
@@ -150,11 +179,15 @@ def test_a_read_only_study_still_prints_its_results(cli, monkeypatch):
     if os.access("study", os.W_OK):  # Modes do not bind root.
         monkeypatch.setattr(Path, "open", refuse_writing)
     ended = cli("report", "study", status=1)
-    assert "best mean" in ended.out and "Report:" not in ended.out
-    assert f"Could not write {Path('study/report.html')}" in ended.err and len(ended.err.splitlines()) < 7
+    assert "best mean" in ended.out
+    assert "Report:" not in ended.out
+    assert f"Could not write {Path('study/report.html')}" in ended.err
+    assert len(ended.err.splitlines()) < 7
 
 
-@pytest.mark.parametrize("text", ["+A4", "-B5", "=1+1", "@SUM(A1)", "-ve", " +A4", "-1+2", "--3", "-"])
+@pytest.mark.parametrize(
+    "text", ["+A4", "-B5", "=1+1", "@SUM(A1)", "-ve", " +A4", "-1+2", "--3", "-"]
+)
 def test_text_that_a_spreadsheet_would_compute_stays_text(text):
     assert as_csv_text(text) == f"'{text}"
 

@@ -1,20 +1,27 @@
-"""Where runs execute: local processes, or any Executor."""
+"""Where runs are performed: on local processes, or on any Executor. See `cluster` for Dask."""
 
 from concurrent.futures import Executor, Future
 from contextlib import suppress
 
-from evomlp import memory
-from evomlp.data import Table
 from evomlp.errors import InputError
-from evomlp.parallel import cores, start_pool, stop_pool
 from evomlp.study import worker
-from evomlp.study.run import Outcome
+from evomlp.study.single_run import Outcome
+from evomlp.study.transit import Assignment, Payload, SharedData
+from evomlp.system import memory
+from evomlp.system.parallel import cores, start_pool, stop_pool
 
 Pending = Future[Outcome | None]
+_TRIES = 3
 
 
 class Backend:
-    """Runs tasks on an Executor that the caller owns. At most `slots` are submitted at a time."""
+    """Performs runs on an Executor that the caller owns.
+
+    Attributes:
+        threads: How many one run may use.
+        can_stop_a_run: Whether `abandon` really ends it.
+        outlives_a_worker: Whether further runs can be submitted after a worker has died.
+    """
 
     threads = 1
     can_stop_a_run = False
@@ -26,107 +33,133 @@ class Backend:
 
     @property
     def slots(self) -> int:
+        """How many runs may be under way at once."""
         return self._slots
 
-    def start(self, parcels: list[worker.Parcel]) -> None:
-        """Refuse now if the workers cannot run these cells."""
-        if found := self.executor.submit(worker.complaints, parcels).result():
-            raise InputError(f"a worker cannot run this study: {'; '.join(found)}")
+    def start(self, payloads: list[Payload]) -> None:
+        """Has the workers load the code of these cells, and raises InputError if they cannot."""
+        errors = self.executor.submit(worker.load, payloads).result()
+        if errors:
+            raise InputError(f"a worker cannot run this study: {'; '.join(errors)}")
 
     def outdated(self, questions: list[worker.Question]) -> list[list[str]]:
-        """For each stored run, the reads that have changed for the workers."""
+        """Returns for each stored run the reads that have changed for the workers."""
         return self.executor.submit(worker.outdated, questions).result()
 
-    def submit(self, task: worker.Task, table: Table, *, with_table: bool, alone: bool) -> Pending:
-        """`alone` keeps other runs off its worker, since it may be what killed the last one."""
-        return self.executor.submit(worker.perform, task, table if with_table else None)
+    def submit(
+        self, assignment: Assignment, data: SharedData | None, *, with_data: bool, alone: bool
+    ) -> Pending:
+        """Starts a run, and returns the future of what `worker.perform` gives.
+
+        Args:
+            assignment: The run.
+            data: Of its problem.
+            with_data: Whether the data must be sent along.
+            alone: Keeps other runs off its worker, since it may be what killed the last one.
+        """
+        return self.executor.submit(worker.perform, assignment, data if with_data else None)
 
     def look_after_workers(self) -> None:
-        """Called several times a second while runs are under way."""
+        """Is called several times a second while runs are under way."""
 
     def abandon(self, future: Pending) -> None:
+        """Gives up a run."""
         future.cancel()
 
     def explain(self, future: Pending, error: BaseException) -> str:
-        """The cause to record for a future that raised, which a run's own exception never does."""
+        """Returns the cause to record for a future that raised. A run's own error never does."""
         return f"its worker failed: {type(error).__name__}: {error!s:.300}"
 
     def close(self) -> None:
-        pass
+        """Stops whatever this backend has started."""
 
 
 class LocalWorkers(Backend):
-    """One single-process pool for each worker, since a death in a shared pool would fail everyone's tasks."""
+    """Each worker is a pool of one process, as a death in a shared pool would fail every run."""
 
     can_stop_a_run = True
     outlives_a_worker = True
 
     def __init__(self, workers: int, threads: int) -> None:
-        self._slots, self.threads = workers, threads
+        self._slots = workers
+        self.threads = threads
         self._pools: dict[Executor, Pending | None] = {}
-        self._parcels: list[worker.Parcel] = []
+        self._payloads: list[Payload] = []
 
-    def start(self, parcels: list[worker.Parcel]) -> None:
-        self._parcels = parcels
+    def start(self, payloads: list[Payload]) -> None:
+        """Starts the workers, and has them load the code of these cells."""
+        self._payloads = payloads
         self._replenish()
 
     def outdated(self, questions: list[worker.Question]) -> list[list[str]]:
-        for _ in range(2):
+        """Asks the first worker, and another if that one is killed."""
+        for _ in range(_TRIES - 1):
             pool = next(iter(self._pools))
-            with suppress(RuntimeError):  # The worker was killed.
+            with suppress(RuntimeError):
                 return pool.submit(worker.outdated, questions).result()
             self._stop(pool)
             self._replenish()
         return next(iter(self._pools)).submit(worker.outdated, questions).result()
 
-    def submit(self, task: worker.Task, table: Table, *, with_table: bool, alone: bool) -> Pending:
+    def submit(
+        self, assignment: Assignment, data: SharedData | None, *, with_data: bool, alone: bool
+    ) -> Pending:
+        """Starts a run on an idle worker."""
         self._replenish()
-        pool = next(pool for pool, future in self._pools.items() if future is None or _succeeded(future))
+        pool = next(pool for pool, last_run in self._pools.items() if _is_idle(last_run))
         try:
-            future = self._pools[pool] = pool.submit(worker.perform, task, table if with_table else None)
-        except RuntimeError:  # It died while idle.
+            future = pool.submit(worker.perform, assignment, data if with_data else None)
+        except RuntimeError:  # It died while it was idle.
             self._stop(pool)
-            return self.submit(task, table, with_table=with_table, alone=alone)
+            return self.submit(assignment, data, with_data=with_data, alone=alone)
+        self._pools[pool] = future
         return future
 
     def abandon(self, future: Pending) -> None:
-        for pool in [pool for pool, running in self._pools.items() if running is future]:
-            self._stop(pool)
+        """Kills the run's worker."""
+        for pool, last_run in list(self._pools.items()):
+            if last_run is future:
+                self._stop(pool)
 
     def explain(self, future: Pending, error: BaseException) -> str:
+        """Returns the cause with the worker's exit code, and drops that worker."""
         self.abandon(future)
-        _, found, rest = str(error).partition("exit codes of the workers are {")
-        if not found:
+        _, has_died, rest = str(error).partition("exit codes of the workers are {")
+        if not has_died:
             return super().explain(future, error)
         code = rest.partition("}")[0] or "no exit code"
         return f"its worker process died ({code}): a crash, a kill, or too little memory"
 
     def close(self) -> None:
+        """Kills all workers."""
         for pool in list(self._pools):
             self._stop(pool)
 
     def _replenish(self) -> None:
-        for attempts_left in (2, 1, 0):
+        """Starts workers until every slot has one."""
+        error = None
+        for _ in range(_TRIES):
             fresh = [start_pool(1) for _ in range(self.slots - len(self._pools))]
             self._pools |= dict.fromkeys(fresh)
-            for pool, ready in [(pool, pool.submit(worker.complaints, self._parcels)) for pool in fresh]:
-                if error := ready.exception():
+            loading = {pool: pool.submit(worker.load, self._payloads) for pool in fresh}
+            for pool, future in loading.items():
+                if future.exception():
+                    error = future.exception()
                     self._stop(pool)
-                    if not attempts_left:
-                        raise InputError(f"worker processes die as they start: {error}") from error
             if len(self._pools) == self.slots:
                 return
+        raise InputError(f"worker processes die as they start: {error}") from error
 
     def _stop(self, pool: Executor) -> None:
         del self._pools[pool]
         stop_pool(pool)
 
 
-def _succeeded(future: Pending) -> bool:
-    return future.done() and future.exception() is None
+def _is_idle(last_run: Pending | None) -> bool:
+    return last_run is None or (last_run.done() and last_run.exception() is None)
 
 
 def local_workers(jobs: int | None, runs: int, memory_of_a_run: int) -> LocalWorkers:
-    """As many workers as cores, runs and memory allow. Cores left over become threads within a run."""
+    """Returns as many workers as cores, runs and memory allow. Spare cores become threads."""
     workers = max(1, min(cores(jobs), runs, memory.available() // max(1, memory_of_a_run)))
-    return LocalWorkers(workers, cores(jobs) // workers)
+    return LocalWorkers(workers, threads=cores(jobs) // workers)

@@ -1,7 +1,7 @@
-"""Runs on a Dask cluster.
+"""Performs runs on a Dask cluster.
 
-Each run is given to one worker by name. Left to itself, Dask would blame a worker's death on every task queued
-there, and would send a run that kills its worker to one worker after another.
+Each run is given to one worker by name. Left to itself, Dask would blame a worker's death on every
+task queued there, and would send a run that kills its worker to one worker after another.
 """
 
 import asyncio
@@ -15,40 +15,39 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from evomlp.data import Table
 from evomlp.errors import InputError
 from evomlp.study import worker
 from evomlp.study.backends import Backend, Pending
+from evomlp.study.transit import Assignment, Payload, SharedData
 
-_RUNS_PER_THREAD = 2  # One waits behind the other, so that no worker idles while its result travels.
-_SECONDS_BETWEEN_LOOKS = 0.5
+_RUNS_PER_THREAD = 2  # One waits behind the other, so no worker idles while its result travels.
+_SECONDS_BETWEEN_COUNTS = 0.5
 
 log = logging.getLogger("evomlp")
 
 
 @dataclass
-class _Run:
-    task: worker.Task
+class _QueuedRun:
+    assignment: Assignment
     alone: bool
     future: Pending = field(default_factory=Future)
-    submitted: Any = None
-    """Dask's own future."""
+    dask_future: Any = None
 
 
 @dataclass
 class _Worker:
     threads: int
-    runs: list[_Run] = field(default_factory=list)
+    runs: list[_QueuedRun] = field(default_factory=list)
 
-    def has_room_for(self, run: _Run) -> bool:
-        self.runs = [each for each in self.runs if not each.future.done()]
-        if run.alone or any(each.alone for each in self.runs):
+    def has_room_for(self, run: _QueuedRun) -> bool:
+        self.runs = [queued for queued in self.runs if not queued.future.done()]
+        if run.alone or any(queued.alone for queued in self.runs):
             return not self.runs
         return len(self.runs) < _RUNS_PER_THREAD * self.threads
 
 
 class DaskCluster(Backend):
-    """Each table goes to the scheduler once, and workers fetch it from there or from one another."""
+    """A problem's data go to the scheduler once, and the workers fetch them from there."""
 
     outlives_a_worker = True
 
@@ -56,69 +55,90 @@ class DaskCluster(Backend):
         try:
             from distributed import Client
         except ImportError as error:
-            raise InputError('a scheduler needs Dask: pip install ".[dask]" in the evomlp folder') from error
+            message = 'a scheduler needs Dask: pip install ".[dask]" in the evomlp folder'
+            raise InputError(message) from error
         try:
             self.client = Client(address, timeout=10, set_as_default=False)
         except (OSError, ValueError) as error:
             raise InputError(f"no Dask scheduler answers at {address}: {error}") from error
         self._address = address
-        self._tables: dict[str, Any] = {}
-        self._parcels: list[worker.Parcel] = []
+        self._data: dict[str, Any] = {}
+        self._payloads: list[Payload] = []
         self._workers: dict[str, _Worker] = {}
-        self._waiting = deque[_Run]()
-        self._last_look, self._has_said_it_waits = 0.0, False
+        self._waiting = deque[_QueuedRun]()
+        self._last_count = 0.0
+        self._has_said_it_waits = False
 
     @property
     def slots(self) -> int:
-        return max(1, _RUNS_PER_THREAD * sum(each.threads for each in self._workers.values()))
+        """How many runs the present workers can hold."""
+        return max(1, _RUNS_PER_THREAD * sum(node.threads for node in self._workers.values()))
 
-    def start(self, parcels: list[worker.Parcel]) -> None:
-        self._parcels = parcels
+    def start(self, payloads: list[Payload]) -> None:
+        """Waits until there is a worker that can run these cells."""
+        self._payloads = payloads
         self._count_workers()
         while not self._workers:
-            time.sleep(_SECONDS_BETWEEN_LOOKS)
+            time.sleep(_SECONDS_BETWEEN_COUNTS)
             self._count_workers()
 
     def outdated(self, questions: list[worker.Question]) -> list[list[str]]:
-        """A read is outdated if it is so on any worker, as any of them might have been given the run."""
-        answers = self.client.run(worker.outdated, questions, workers=list(self._workers)).values()
-        return [[read for reads in each for read in reads] for each in zip(*answers, strict=True)]
+        """Returns the reads that have changed on any worker, as any might have had the run."""
+        by_worker = self.client.run(worker.outdated, questions, workers=list(self._workers))
+        by_question = zip(*by_worker.values(), strict=True)
+        return [[read for reads in answers for read in reads] for answers in by_question]
 
-    def submit(self, task: worker.Task, table: Table, *, with_table: bool, alone: bool) -> Pending:
-        if task.checksum not in self._tables:
-            # As a task, unlike scattered data, it can be made again when the workers that hold it die.
+    def submit(
+        self, assignment: Assignment, data: SharedData | None, *, with_data: bool, alone: bool
+    ) -> Pending:
+        """Queues a run for the next worker that has room."""
+        if data and data.checksum not in self._data:
+            # Unlike scattered data, a task can be made again when the workers that hold it die.
             with warnings.catch_warnings(action="ignore"):  # Dask warns of any large argument.
-                self._tables[task.checksum] = self.client.submit(_unchanged, table, key=f"table-{task.checksum}")
-        run = _Run(task, alone)
+                key = f"data-{data.checksum}"
+                self._data[data.checksum] = self.client.submit(_unchanged, data, key=key)
+        run = _QueuedRun(assignment, alone)
         self._waiting.append(run)
         self._hand_out()
         return run.future
 
     def look_after_workers(self) -> None:
-        if time.monotonic() - self._last_look > _SECONDS_BETWEEN_LOOKS:
+        """Notices workers that have come or gone, and hands out the waiting runs."""
+        if time.monotonic() - self._last_count > _SECONDS_BETWEEN_COUNTS:
             self._count_workers()
         self._hand_out()
 
     def explain(self, future: Pending, error: BaseException) -> str:
+        """Returns the cause to record for a future that raised."""
         if isinstance(error, BrokenExecutor):
             return "its worker process died: a crash, a kill, or too little memory"
         return super().explain(future, error)
 
     def close(self) -> None:
+        """Disconnects from the scheduler."""
         self.client.close(timeout=1)
 
     def _hand_out(self) -> None:
-        """Runs go out in order, so one that must be alone holds back the rest until a worker is free."""
+        """Runs go out in order, so one that must be alone holds back the rest until it can be."""
         while self._waiting:
             run = self._waiting[0]
-            free = {name: each for name, each in self._workers.items() if each.has_room_for(run)}
-            if not free:
+            loads = {
+                address: len(node.runs) / node.threads
+                for address, node in self._workers.items()
+                if node.has_room_for(run)
+            }
+            if not loads:
                 return
-            address = min(free, key=lambda name: len(free[name].runs) / free[name].threads)
-            free[address].runs.append(self._waiting.popleft())
-            # Without pure=False, Dask would merge a retry with the failed call.
-            table, where = self._tables[run.task.checksum], {"workers": [address], "allow_other_workers": False}
-            run.submitted = self.client.submit(worker.perform, run.task, table, pure=False, **where)
+            address = min(loads, key=loads.__getitem__)
+            self._workers[address].runs.append(self._waiting.popleft())
+            run.dask_future = self.client.submit(
+                worker.perform,
+                run.assignment,
+                self._data.get(run.assignment.checksum),
+                pure=False,  # Otherwise Dask would merge a retry with the failed call.
+                workers=[address],
+                allow_other_workers=False,
+            )
             asyncio.run_coroutine_threadsafe(_follow(run), self.client.loop.asyncio_loop)
 
     def _count_workers(self) -> None:
@@ -127,43 +147,52 @@ class DaskCluster(Backend):
             for run in self._workers.pop(address).runs:
                 with suppress(InvalidStateError):
                     run.future.set_exception(BrokenExecutor())
-                    run.submitted.cancel()
-        if new := sorted(threads.keys() - self._workers.keys()):
-            parcels = pickle.dumps(self._parcels)
-            answers = self.client.run(_complaints_anywhere(), parcels, workers=new, on_error="ignore")
-            for address, found in answers.items():
-                if found:
-                    raise InputError(f"the worker at {address} cannot run this study: {'; '.join(found)}")
-                self._workers[address] = _Worker(threads[address])
+                    run.dask_future.cancel()
+        newcomers = sorted(threads.keys() - self._workers.keys())
+        if newcomers:
+            self._admit(newcomers, threads)
         if not self._workers and not self._has_said_it_waits:
-            log.warning("The scheduler at %s has no worker. Waiting for one; Ctrl-C stops the study.", self._address)
-        self._last_look, self._has_said_it_waits = time.monotonic(), not self._workers
+            message = "The scheduler at %s has no worker. Waiting for one; Ctrl-C stops the study."
+            log.warning(message, self._address)
+        self._has_said_it_waits = not self._workers
+        self._last_count = time.monotonic()
+
+    def _admit(self, addresses: list[str], threads: dict[str, int]) -> None:
+        payloads = pickle.dumps(self._payloads)
+        answers = self.client.run(_loader(), payloads, workers=addresses, on_error="ignore")
+        for address, errors in answers.items():
+            if errors:
+                cause = "; ".join(errors)
+                raise InputError(f"the worker at {address} cannot run this study: {cause}")
+            self._workers[address] = _Worker(threads[address])
 
 
-async def _follow(run: _Run) -> None:
+async def _follow(run: _QueuedRun) -> None:
     """Passes on what comes of a run, unless its worker has been given up for lost by then."""
     from distributed import KilledWorker
 
     with suppress(InvalidStateError):
         try:
-            run.future.set_result(await run.submitted)
+            run.future.set_result(await run.dask_future)
         except KilledWorker:
             run.future.set_exception(BrokenExecutor())
         except (Exception, asyncio.CancelledError) as error:
             run.future.set_exception(error)
 
 
-def _unchanged(table: Table) -> Table:
-    return table
+def _unchanged(data: SharedData) -> SharedData:
+    return data
 
 
-def _complaints_anywhere() -> Any:
-    def complaints(parcels: bytes) -> list[str]:  # Local, so that it travels by value to a worker without evomlp.
+def _loader() -> Any:
+    """Returns `worker.load` in a local function, which travels even to a worker without evomlp."""
+
+    def load(payloads: bytes) -> list[str]:
         try:
-            from evomlp.study.worker import complaints
+            from evomlp.study.worker import load
 
-            return complaints(pickle.loads(parcels))
+            return load(pickle.loads(payloads))
         except (ImportError, AttributeError) as error:
             return [f"this version of evomlp does not import there: {error}"]
 
-    return complaints
+    return load

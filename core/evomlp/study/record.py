@@ -1,71 +1,55 @@
-"""What a store remembers of a plan: plain JSON, which a report reads without the plugins or the data."""
+"""What a store remembers of a plan: plain JSON, which a report reads without plugins or data."""
 
 import json
 from typing import Any
 
 from pydantic import BaseModel
 
-from evomlp.data import Task
+from evomlp.problems import Description
+
+RECORD_VERSION = 2
 
 
-class MeasureRecord(BaseModel):
-    name: str
-    higher_is_better: bool
-    ideal: float
+class ProblemRecord(Description):
+    """A problem's description of itself, with what the plan found out about it."""
 
-
-class DatasetRecord(BaseModel):
     label: str
-    checksum: str
-    credit: str
-    notes: list[str]
-    task: Task
-    rows: int
-    columns: int
-    target: str
-    classes: list[str]
-    split: str
-    """The kind of split that "auto" came to."""
-    train_rows: int
-    test_rows: int
     dimension: int
     evaluations: int
-    fitness: MeasureRecord
-    metrics: list[MeasureRecord]
     settings: dict[str, Any]
-    points: list[tuple[float, float]]
-    """Some rows of a one-input regression, to draw."""
-    reading: dict[str, Any] | None = None
-    """How its file was read, if it came from one."""
-    same_rows_as: str | None = None
-    """The label of the first data set in the study that has these rows, if that is another."""
-
-    @property
-    def score(self) -> str:
-        """The column that ranks the optimizers."""
-        return f"{'test' if self.test_rows else 'train'}_{self.metrics[0].name}"
+    """All the options with which it ran."""
+    citations: tuple[str, ...] = ()
+    same_data_as: str | None = None
+    """The label of the study's first problem that rests on these data, if that is another."""
 
 
 class CellRecord(BaseModel):
-    """One optimizer on one data set. Its runs are stored under `key`."""
+    """A cell is one optimizer on one problem."""
 
     key: str
+    """Its runs are stored under this."""
     search: str = ""
-    """Cells that share it differ only in what they measure, so one's weights serve the other."""
-    dataset: str
+    """Cells that share it differ only in what they measure, so one's searches serve the other."""
+    problem: str
     optimizer: str
     options: dict[str, Any]
+    """Of the optimizer."""
     code: dict[str, str]
+    """The digest of each package that its runs pass through."""
     unchanged_reads: list[str] = []
     """Digests of what stored runs had read, for those that the plan found it could reuse."""
 
 
 class StudyRecord(BaseModel):
+    """One plan of a study."""
+
+    version: int = RECORD_VERSION
     name: str
     seed: int
     runs: int
     spec: dict[str, Any]
-    datasets: list[DatasetRecord]
+    datasets: list[ProblemRecord]
+    """All its problems. Results say "dataset" for any problem, as runs.csv does."""
     optimizers: list[str]
     cells: list[CellRecord]
     citations: dict[str, list[str]]
@@ -73,5 +57,12 @@ class StudyRecord(BaseModel):
     token: str = ""
     """Drawn anew for each plan, and stored with the runs that the plan computes."""
 
+    @property
+    def noun(self) -> str:
+        """What to call any of its problems, such as "data set" if that is what they all are."""
+        nouns = {problem.noun for problem in self.datasets}
+        return nouns.pop() if len(nouns) == 1 else "problem"
+
     def to_text(self) -> str:
-        return json.dumps(self.model_dump(mode="json"))  # Unlike pydantic's own, it takes any file's name.
+        """Returns the record as JSON. Unlike pydantic's own, this takes any file's name."""
+        return json.dumps(self.model_dump(mode="json"))

@@ -5,6 +5,7 @@ import io
 import json
 import logging
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -14,140 +15,221 @@ import numpy as np
 
 from evomlp.data import Array
 from evomlp.errors import InputError, suggest
-from evomlp.files import as_csv_text
 from evomlp.study.database import Damaged
-from evomlp.study.record import StudyRecord
-from evomlp.study.run import Outcome
-from evomlp.study.store import ARRAYS, Store
+from evomlp.study.record import ProblemRecord, StudyRecord
+from evomlp.study.single_run import BEST, CONDUCT_COLUMNS, RUN_COLUMNS, Outcome
+from evomlp.study.store import Store
+from evomlp.system.files import as_csv_text
 
 log = logging.getLogger("evomlp")
 
 
 @dataclass(frozen=True, repr=False)
 class Results:
-    """The runs of the latest plan that have ended, by (data set, optimizer) and then by run number."""
+    """The runs of a study that have ended. Here and in runs.csv, "dataset" is any problem's label.
+
+    Attributes:
+        folder: The study's folder.
+        record: The spec, the settings, and the checksums of the data.
+        outcomes: By (dataset, optimizer), and then by the run's number.
+        damaged: Names the stored runs that fail their checksums, which count as not ended.
+    """
 
     folder: Path
     record: StudyRecord
     outcomes: dict[tuple[str, str], dict[int, Outcome]]
     damaged: str = ""
-    """Names the stored runs that fail their checksums. They are left out, as if they had not ended."""
 
     def __repr__(self) -> str:
-        return f"<Results of {self.record.name!r}: {self.ended} runs, {len(self.failures)} failed, in {self.folder}>"
+        counts = f"{self.ended} runs, {len(self.failures)} failed"
+        return f"<Results of {self.record.name!r}: {counts}, in {self.folder}>"
 
     @property
     def ended(self) -> int:
+        """How many runs have finished or failed."""
         return sum(map(len, self.outcomes.values()))
 
     @property
     def pending(self) -> int:
+        """How many runs have not ended."""
         return self.record.runs * len(self.record.cells) - self.ended
 
     @cached_property
     def failures(self) -> list[tuple[str, str, int, str]]:
-        """Data set, optimizer, run and cause."""
+        """The dataset, optimizer, number and cause of each failed run."""
         return [
-            (*cell, run, each.error) for cell, runs in self.outcomes.items() for run, each in runs.items() if each.error
+            (dataset, optimizer, run, outcome.error)
+            for dataset, optimizer, run, outcome in self._every_run()
+            if outcome.error
         ]
 
     @property
     def environments(self) -> list[dict[str, str]]:
-        texts = {each.environment for runs in self.outcomes.values() for each in runs.values() if each.environment}
+        """Each distinct set of versions that performed a run."""
+        texts = {outcome.environment for *_, outcome in self._every_run() if outcome.environment}
         return [json.loads(text) for text in sorted(texts)]
 
     @property
     def evaluators(self) -> list[str]:
-        runs = (each for runs in self.outcomes.values() for each in runs.values())
-        return sorted({each.details["evaluator"] for each in runs if not each.error})
-
-    def values(self, dataset: str, optimizer: str, column: str) -> Array:
-        """One value for each planned run, NaN where it failed or has not ended. Runs of one number are paired."""
-        if (dataset, optimizer) not in self.outcomes:
-            self.check_labels(dataset, optimizer)
-        if self.columns and column not in self.columns:
-            raise InputError(f"this study has no column {column!r}. {suggest(column, self.columns)}")
-        values = np.full(self.record.runs, np.nan)
-        for run, each in self.outcomes[dataset, optimizer].items():
-            if not each.error:
-                own = {"seconds": each.seconds, "evaluations": each.evaluations}
-                values[run] = each.scores.get(column, each.details.get(column, own.get(column, np.nan)))
-        return values
+        """The names of the evaluators that scored the runs, for problems that have one."""
+        names = {outcome.details.get("evaluator") for *_, outcome in self._every_run()}
+        return sorted(filter(None, names))
 
     @cached_property
     def columns(self) -> list[str]:
-        """What `values` can give; nothing until a run has finished."""
-        finished = (each for runs in self.outcomes.values() for each in runs.values() if not each.error)
-        names = (name for each in finished for name in ("seconds", "evaluations", *each.scores, *each.details))
-        return [name for name in dict.fromkeys(names) if name != "evaluator"]
+        """The names that `values` takes. There are none until a run has finished."""
+        names: dict[str, Any] = {}
+        for *_, outcome in self._every_run():
+            if not outcome.error:
+                names |= {"seconds": 0, "evaluations": 0} | outcome.scores | outcome.details
+        return [name for name, value in names.items() if isinstance(value, int | float)]
 
-    def arrays(self, dataset: str, optimizer: str, name: str, run: int | None = None) -> list[Array]:
-        """The "curve", "fitted" or "weights" of one finished run, or of all."""
-        if name not in ARRAYS:
-            raise InputError(f"a run has no array {name!r}. {suggest(name, ARRAYS)}")
-        self.check_labels(dataset, optimizer)
-        outcomes = [each for number, each in self.outcomes[dataset, optimizer].items() if run in (None, number)]
+    def problem(self, dataset: str) -> ProblemRecord:
+        """Returns the record of the problem with this label, or raises InputError."""
+        by_label = {problem.label: problem for problem in self.record.datasets}
+        if dataset not in by_label:
+            raise InputError(f"this study has no problem {dataset!r}. {suggest(dataset, by_label)}")
+        return by_label[dataset]
+
+    def runs(self, dataset: str, optimizer: str) -> dict[int, Outcome]:
+        """Returns the runs of one cell that have ended, by number, or raises InputError."""
+        if (dataset, optimizer) not in self.outcomes:
+            self.problem(dataset)
+            hint = suggest(optimizer, self.record.optimizers)
+            raise InputError(f"this study has no optimizer {optimizer!r}. {hint}")
+        return self.outcomes[dataset, optimizer]
+
+    def values(self, dataset: str, optimizer: str, column: str) -> Array:
+        """Returns one column of a cell's runs. Runs of the same number are paired.
+
+        Args:
+            dataset: The problem's label.
+            optimizer: The optimizer's label.
+            column: One of `columns`, such as "seconds" or a score.
+
+        Returns:
+            A value for each planned run, as (runs,), with NaN where it failed or has not ended.
+        """
+        runs = self.runs(dataset, optimizer)
+        if self.columns and column not in self.columns:
+            hint = suggest(column, self.columns)
+            raise InputError(f"this study has no column {column!r}. {hint}")
+        values = np.full(self.record.runs, np.nan)
+        for run, outcome in runs.items():
+            if not outcome.error:
+                values[run] = _number(outcome, column)
+        return values
+
+    def arrays(
+        self, dataset: str, optimizer: str, name: str, run: int | None = None
+    ) -> list[Array]:
+        """Returns one array of each of a cell's finished runs.
+
+        Args:
+            dataset: The problem's label.
+            optimizer: The optimizer's label.
+            name: "curve", which is (2, checkpoints); "best", the point that was found, which
+                training also calls "weights"; or an array of the problem's own.
+            run: The number of the only run to take.
+        """
+        runs = self.runs(dataset, optimizer)
+        point = self.problem(dataset).point_name
+        key = BEST if name == point else name
+        wanted = [
+            outcome
+            for number, outcome in runs.items()
+            if run in (None, number) and not outcome.error
+        ]
         with Store(self.folder) as store:
-            return [each.arrays[name] for each in map(store.whole, outcomes) if name in each.arrays]
-
-    def check_labels(self, dataset: str, optimizer: str) -> None:
-        """Raises InputError, with a suggestion, for a label that this study does not have."""
-        labels = {"data set": [each.label for each in self.record.datasets], "optimizer": self.record.optimizers}
-        for (kind, known), label in zip(labels.items(), (dataset, optimizer), strict=True):
-            if label not in known:
-                raise InputError(f"this study has no {kind} {label!r}. {suggest(label, known)}")
+            stored = [store.whole(outcome).arrays for outcome in wanted]
+        if stored and not any(key in arrays for arrays in stored):
+            hint = suggest(name, [point, *stored[0]])
+            raise InputError(f"a run has no array {name!r}. {hint}")
+        return [arrays[key] for arrays in stored if key in arrays]
 
     def rows(self) -> list[dict[str, Any]]:
-        """One dict for each run: the rows of runs.csv."""
-        return [
-            {"dataset": dataset, "optimizer": optimizer, "run": run, "status": "failed" if each.error else "ok"}
-            | {"evaluations": each.evaluations, "seconds": each.seconds}
-            | {column: score for column, score in each.scores.items() if not column.startswith("baseline_")}
-            | {"evaluator": each.details.get("evaluator"), "clipped": each.details.get("clipped"), "error": each.error}
-            for (dataset, optimizer), runs in self.outcomes.items()
-            for run, each in runs.items()
-        ]
+        """Returns the rows of runs.csv, as one dict for each run."""
+        rows = []
+        for dataset, optimizer, run, outcome in self._every_run():
+            status = "failed" if outcome.error else "ok"
+            first = (dataset, optimizer, run, status, outcome.evaluations, outcome.seconds)
+            last = (outcome.details.get("evaluator"), outcome.details.get("clipped"), outcome.error)
+            row = dict(zip(RUN_COLUMNS, first, strict=True))
+            row |= {name: score for name, score in outcome.scores.items() if not _is_baseline(name)}
+            rows.append(row | dict(zip(CONDUCT_COLUMNS, last, strict=True)))
+        return rows
 
     def to_dataframe(self) -> Any:
-        """`rows` as a pandas DataFrame."""
+        """Returns `rows` as a pandas DataFrame."""
         try:
             import pandas
         except ImportError as error:
-            raise ImportError("to_dataframe needs pandas: pip install pandas. rows() works without it.") from error
+            message = "to_dataframe needs pandas: pip install pandas. rows() works without it."
+            raise ImportError(message) from error
         return pandas.DataFrame(self.rows(), columns=self._csv_columns())
 
     def to_csv(self) -> str:
-        """The text of runs.csv."""
-        columns, text = self._csv_columns(), io.StringIO()
+        """Returns the text of runs.csv."""
+        columns = self._csv_columns()
+        text = io.StringIO()
         writer = csv.writer(text)
-        writer.writerow(columns)
-        writer.writerows([_cell(row.get(column)) for column in columns] for row in self.rows())
+        writer.writerow(map(as_csv_text, columns))
+        writer.writerows([_csv_cell(row.get(name)) for name in columns] for row in self.rows())
         return text.getvalue()
 
+    def _every_run(self) -> Iterator[tuple[str, str, int, Outcome]]:
+        for (dataset, optimizer), runs in self.outcomes.items():
+            for run, outcome in runs.items():
+                yield dataset, optimizer, run, outcome
+
     def _csv_columns(self) -> list[str]:
-        names = dict.fromkeys(metric.name for dataset in self.record.datasets for metric in dataset.metrics)
-        scores = [f"{part}_{name}" for part in ("test", "train") for name in names]
-        first = ["dataset", "optimizer", "run", "status", "evaluations", "seconds", "train_loss"]
-        return [*first, *scores, "evaluator", "clipped", "error"]
+        """A loss that is no score leads. Scores of one prefix, as in test_*, stand together."""
+        problems = self.record.datasets
+        names = [name for problem in problems for name in problem.columns]
+        names += [score.column for problem in problems for score in problem.scores]
+        losses = dict.fromkeys(
+            problem.loss.column for problem in problems if problem.loss.column not in names
+        )
+        names += [name for *_, outcome in self._every_run() for name in outcome.scores]
+        by_prefix: dict[str, list[str]] = {}
+        for name in dict.fromkeys(names):
+            if name not in losses and not _is_baseline(name):
+                by_prefix.setdefault(name.partition("_")[0], []).append(name)
+        scores = [name for group in by_prefix.values() for name in group]
+        return [*RUN_COLUMNS, *losses, *scores, *CONDUCT_COLUMNS]
 
 
 def load_results(folder: str | Path) -> Results:
-    """Works on a study that is still running, and needs neither its plugins nor its data."""
+    """Reads a study's results. It may still be running, and its plugins and data may be gone."""
     advice = "Running the study again keeps the sound runs and computes the others."
     try:
         with Store(Path(folder)) as store:
-            if (record := store.record()) is None:
+            record = store.record()
+            if record is None:
                 raise InputError(f"the study in {folder} has not started")
-            by_key, damaged = store.outcomes(record), store.damaged_runs(record)
+            by_key = store.outcomes(record)
+            damaged = store.damaged_runs(record)
     except Damaged as damage:
         raise InputError(f"{damage}. {advice}") from damage
     if damaged:
         log.warning("%s is damaged: these results leave out %s. %s", store.path, damaged, advice)
-    outcomes = {(cell.dataset, cell.optimizer): by_key[cell.key] for cell in record.cells}
+    outcomes = {(cell.problem, cell.optimizer): by_key[cell.key] for cell in record.cells}
     return Results(Path(folder), record, outcomes, damaged)
 
 
-def _cell(value: object) -> object:
+def _number(outcome: Outcome, column: str) -> float:
+    if column in ("seconds", "evaluations"):
+        return getattr(outcome, column)
+    return outcome.scores.get(column, outcome.details.get(column, np.nan))
+
+
+def _is_baseline(column: str) -> bool:
+    return column.startswith("baseline_")
+
+
+def _csv_cell(value: object) -> object:
+    if isinstance(value, bool):
+        return "true" if value else "false"
     if isinstance(value, float) and math.isnan(value):
         return None
     return as_csv_text(value) if isinstance(value, str) else value

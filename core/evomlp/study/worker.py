@@ -1,4 +1,4 @@
-"""The worker's side of a study: unpack a task, run it within its limits, and turn any failure into a record."""
+"""The worker's side of a study: it performs a run within its limits, and records any failure."""
 
 import json
 import pickle
@@ -10,158 +10,149 @@ import traceback
 from collections import OrderedDict
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 from importlib.metadata import version
 
 from threadpoolctl import ThreadpoolController
 
-from evomlp import fingerprint, reads
 from evomlp.components import Optimizer
-from evomlp.data import Table
 from evomlp.errors import InputError, cause_of
+from evomlp.problems import Problem, Run
 from evomlp.registry import forget_outdated_code, installed
-from evomlp.study import code
-from evomlp.study.run import Outcome, Problem, scored, search_once
-from evomlp.watchdog import TimeIsUp, time_limit
+from evomlp.study import keys, single_run
+from evomlp.study.single_run import Outcome
+from evomlp.study.transit import Assignment, Payload, SharedData
+from evomlp.system.watchdog import TimeIsUp, time_limit
+from evomlp.usercode import fingerprint, reads
 
-_CELLS_KEPT = 1 << 27  # About 1 GB of tables.
-_tables: OrderedDict[str, Table] = OrderedDict()
-_tables_lock, _code_lock = threading.Lock(), threading.RLock()
-_plans_met: set[str] = set()
-_packages_checked: set[tuple[object, ...]] = set()
-
-
-@dataclass(frozen=True)
-class Parcel:
-    """All that a worker needs of a cell besides its table."""
-
-    plan: str
-    """The plan's token."""
-    packages: tuple[str, ...]
-    digests: tuple[tuple[str, str], ...]
-    pickled: bytes
-    """The problem and the optimizer."""
-
-
-Question = tuple[Parcel, reads.Reads]
+Question = tuple[Payload, reads.Reads]
 """Asks which of a stored run's reads are outdated."""
 
-
-@dataclass(frozen=True)
-class Task:
-    parcel: Parcel
-    checksum: str
-    run: int
-    threads: int = 1
-    time_limit: float | None = None
-    evaluations: int | None = None
-    """Replaces the budget, for a timing trial."""
-    found: Outcome | None = None
-    """A stored search, which only needs scoring."""
+_MOST_BYTES_KEPT = 1 << 30
+_MOST_DATA_KEPT = 1000
+_kept_data: OrderedDict[str, SharedData] = OrderedDict()
+_data_lock = threading.Lock()
+_code_lock = threading.RLock()
+_plans_met: set[str] = set()
+_digests_checked: set[tuple[object, ...]] = set()
 
 
-def perform(task: Task, table: Table | None) -> Outcome | None:
-    """None asks for the task again with its table, which this process then keeps."""
-    if (table := _remember(task.checksum, table)) is None:
-        return None
-    with _observing(task.parcel) as collect:
-        outcome = _outcome(task, table)
-        outcome.reads = collect(task.found.reads if task.found else {})
-    if reads.CHANGED in outcome.reads.values():  # The next runs start afresh, so that what they read is known.
-        _plans_met.discard(task.parcel.plan)
+def perform(assignment: Assignment, data: SharedData | None) -> Outcome | None:
+    """Performs one run. Returns None to ask for it again with its data, which are then kept."""
+    if assignment.checksum:
+        data = _remember(assignment.checksum, data)
+        if data is None:
+            return None
+    with _observing(assignment.payload) as collect_reads:
+        outcome = _outcome(assignment, data)
+        outcome.reads = collect_reads(assignment.stored.reads if assignment.stored else {})
+    if reads.CHANGED in outcome.reads.values():
+        # The next runs load the code afresh, so that what they read is known.
+        _plans_met.discard(assignment.payload.plan)
     outcome.environment = outcome.environment or _environment()
     return outcome
 
 
-def past_limit(task: Task) -> str:
-    return f"passed the time limit of {task.time_limit:g} s"
+def past_time_limit(assignment: Assignment) -> str:
+    """Returns the cause that is recorded for a run that took too long."""
+    return f"passed the time limit of {assignment.time_limit:g} s"
 
 
-def complaints(parcels: list[Parcel]) -> list[str]:
-    """Why this process could not run these cells. Also loads what they need, before any clock starts."""
-    found = []
-    for parcel in parcels:
+def load(payloads: list[Payload]) -> list[str]:
+    """Loads the code of these cells before any clock starts, and returns the errors of that."""
+    errors = []
+    for payload in payloads:
         try:
-            with _observing(parcel):
-                _unpack(parcel)
+            with _observing(payload):
+                _unpack(payload)
         except Exception as error:
-            found.append(str(error))
+            errors.append(str(error))
     _environment()
-    return list(dict.fromkeys(found))
+    return list(dict.fromkeys(errors))
 
 
 def outdated(questions: list[Question]) -> list[list[str]]:
-    """For each stored run, the reads that would be different here and now."""
-    complaints(list({parcel for parcel, _ in questions}))  # Loading the code decides where its modules are found.
-    return [reads.outdated(stored, parcel.packages) for parcel, stored in questions]
+    """Returns for each stored run the reads that would be different here and now."""
+    load(list({payload for payload, _ in questions}))  # That decides where its modules are found.
+    return [reads.outdated(stored, payload.packages) for payload, stored in questions]
 
 
-def _outcome(task: Task, table: Table) -> Outcome:
+def _outcome(assignment: Assignment, data: SharedData | None) -> Outcome:
     began = time.perf_counter()
     try:
-        problem, optimizer = _unpack(task.parcel)
-        problem = replace(problem, evaluations=task.evaluations or problem.evaluations)
-        # BLAS threads would oversubscribe the cores, and their number would change the last digits.
-        with _blas(len(sys.modules)).limit(limits=1), time_limit(task.time_limit):
-            found = task.found or search_once(problem, optimizer, table, task.run, task.threads)
-            return scored(found, problem, table, task.run)
+        problem, optimizer = _unpack(assignment.payload)
+        run = Run(assignment.number, assignment.seed, data and data.open(), assignment.threads)
+        # BLAS threads would oversubscribe the cores, and their number changes the last digits.
+        with _blas(len(sys.modules)).limit(limits=1), time_limit(assignment.time_limit):
+            instance = single_run.set_up(problem, run)
+            searched = assignment.stored
+            if searched is None:
+                searched = single_run.search(instance, optimizer, assignment.evaluations)
+            return single_run.assess(instance, searched, assignment.loss_column)
     except TimeIsUp:
-        return Outcome(past_limit(task), seconds=time.perf_counter() - began)
+        return Outcome(past_time_limit(assignment), seconds=time.perf_counter() - began)
     except (Exception, SystemExit) as error:
         details = {"traceback": "".join(traceback.format_exception(error))[-4000:]}
         return Outcome(cause_of(error), seconds=time.perf_counter() - began, details=details)
 
 
-def _observing(parcel: Parcel) -> AbstractContextManager[Callable[[reads.Reads], reads.Reads]]:
-    """A worker may outlive a study, so each new plan first makes it drop the code whose reads have changed."""
+def _observing(payload: Payload) -> AbstractContextManager[Callable[[reads.Reads], reads.Reads]]:
+    # A worker may outlive a study, so each new plan makes it drop code whose reads have changed.
     with _code_lock:
-        if parcel.plan not in _plans_met:
+        if payload.plan not in _plans_met:
             forget_outdated_code()
-            _plans_met.add(parcel.plan)
-    return reads.observing(parcel.packages)
+            _plans_met.add(payload.plan)
+    return reads.observing(payload.packages)
 
 
-def _unpack(parcel: Parcel) -> tuple[Problem, Optimizer]:
-    """Each run gets components of its own, so that one which changes its options cannot reach the next."""
+def _unpack(payload: Payload) -> tuple[Problem, Optimizer]:
+    """Each run gets its own components, so one that edits its options cannot reach the next."""
     try:
-        problem, optimizer = pickle.loads(parcel.pickled)
+        problem, optimizer = pickle.loads(payload.pickled)
     except (ImportError, AttributeError) as error:
         raise InputError(f"a plugin is missing: {error}") from error
-    components = [optimizer, *problem.components]
-    for component in components:
-        component.load_libraries()
-    if (parcel.plan, parcel.digests) not in _packages_checked and code.has_source(components):
-        found = code.digests_of(components, cache(fingerprint.of_package))
-        if differing := {name: None for name, digest in parcel.digests if (name, digest) not in found}:
+    problem.load_all_libraries()
+    optimizer.load_all_libraries()
+    components = [optimizer, problem]
+    if (payload.plan, payload.digests) not in _digests_checked and keys.has_source(components):
+        digests_here = keys.digests_of(components, cache(fingerprint.of_package))
+        differing = [name for name, digest in payload.digests if (name, digest) not in digests_here]
+        if differing:
             raise InputError(
-                f"its code for {', '.join(differing)} differs from the planner's; "
+                f"its code for {', '.join(dict.fromkeys(differing))} differs from the planner's; "
                 "after an edit or an upgrade, restart that worker, or Python"
             )
-        _packages_checked.add((parcel.plan, parcel.digests))
+        _digests_checked.add((payload.plan, payload.digests))
     return problem, optimizer
 
 
-def _remember(checksum: str, table: Table | None) -> Table | None:
-    with _tables_lock:
-        if checksum not in _tables:
-            if table is None:
+def _remember(checksum: str, data: SharedData | None) -> SharedData | None:
+    """Returns the data of this checksum, if they are given or kept. The least used are dropped."""
+    with _data_lock:
+        if checksum not in _kept_data:
+            if data is None:
                 return None
-            _tables[checksum] = table
-            while len(_tables) > 1 and sum(len(kept) * len(kept.columns) for kept in _tables.values()) > _CELLS_KEPT:
-                _tables.popitem(last=False)
-        _tables.move_to_end(checksum)
-        return _tables[checksum]
+            while _kept_data and _is_too_much([data, *_kept_data.values()]):
+                _kept_data.popitem(last=False)
+            _kept_data[checksum] = data
+        _kept_data.move_to_end(checksum)
+        return _kept_data[checksum]
+
+
+def _is_too_much(data: list[SharedData]) -> bool:
+    return len(data) > _MOST_DATA_KEPT or sum(part.size for part in data) > _MOST_BYTES_KEPT
 
 
 @lru_cache(maxsize=1)
 def _blas(modules_loaded: int) -> ThreadpoolController:
-    """Looked up again only after an import, which may have brought another BLAS."""
+    """It is looked up again only after an import, which may have brought another BLAS."""
     return ThreadpoolController()
 
 
 @cache
 def _environment() -> str:
-    plugins = {entry.distribution: entry.version for table in installed().tables.values() for entry in table.values()}
-    libraries = {name: version(name) for name in ("numpy", "scipy")}
-    return json.dumps({"python": platform.python_version(), "platform": platform.platform(), **libraries, **plugins})
+    versions = {"python": platform.python_version(), "platform": platform.platform()}
+    versions |= {name: version(name) for name in ("numpy", "scipy")}
+    for table in installed().tables.values():
+        versions |= {entry.distribution: entry.version for entry in table.values()}
+    return json.dumps(versions)

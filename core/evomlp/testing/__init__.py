@@ -1,10 +1,10 @@
 """Conformance checks for plugins, driven by hypothesis.
 
-evomlp.testing.check_optimizer(MyOptimizer)
+Call `check_optimizer(MyOptimizer)` or one of its siblings, or let pytest run each check as a test:
 
-@evomlp.testing.parametrize_with_checks(MyOptimizer)
-def test_conformance(check):
-    check()
+    @evomlp.testing.parametrize_with_checks(MyOptimizer)
+    def test_conformance(check):
+        check()
 """
 
 from evomlp.testing.suite import (
@@ -15,6 +15,7 @@ from evomlp.testing.suite import (
     check_fitness,
     check_model,
     check_optimizer,
+    check_problem,
     checks_for,
     parametrize_with_checks,
 )
@@ -27,6 +28,7 @@ __all__ = [
     "check_fitness",
     "check_model",
     "check_optimizer",
+    "check_problem",
     "checks_for",
     "parametrize_with_checks",
 ]

@@ -1,115 +1,147 @@
-"""Runs promises against a component, from a function, from pytest or from `evomlp check`."""
+"""Checks a component's promises, from a function, from pytest or from `evomlp check`."""
 
-import inspect
 import warnings
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, cast
 
-from evomlp import scripts
-from evomlp.components import Component, Dataset, Fitness, Model, Optimizer
-from evomlp.errors import InputError
-from evomlp.references import as_options, resolve, short_name
-from evomlp.registry import KINDS, installed
-from evomlp.testing import optimizers, others
+from evomlp.components import Component, Optimizer
+from evomlp.models import Dataset, Fitness, Model
+from evomlp.problems import Problem
+from evomlp.references import as_options, definition_of, resolve, short_name
+from evomlp.testing import (
+    dataset_checks,
+    measure_checks,
+    model_checks,
+    optimizer_checks,
+    problem_checks,
+)
 from evomlp.testing.promise import Broken, Inapplicable, Promise, on_case
-from evomlp.testing.trials import Case, Stuck, watch
+from evomlp.testing.watched_runs import Case, Stuck, watch
 
 _PROMISES: dict[type[Component], list[Promise]] = {
-    Optimizer: optimizers.PROMISES,
-    Model: others.MODEL_PROMISES,
-    Fitness: others.FITNESS_PROMISES,
-    Dataset: others.DATASET_PROMISES,
+    Optimizer: optimizer_checks.PROMISES,
+    Model: model_checks.PROMISES,
+    Fitness: measure_checks.PROMISES,
+    Dataset: dataset_checks.PROMISES,
+    Problem: problem_checks.PROMISES,
 }
 
 
 class CheckFailure(AssertionError):
-    """Names the promise, what was seen, the smallest failing case and the likely fix."""
+    """Names a broken promise, what was seen, the smallest failing case and the likely fix.
+
+    Attributes:
+        is_fatal: Whether not even a plain run works, so the other checks would only repeat that.
+    """
 
     is_fatal = False
-    """Not even a plain run works, so the other checks would only repeat that."""
 
 
 class CheckWarning(UserWarning):
-    """The same for a piece of advice."""
+    """Says what a `CheckFailure` would, of a promise that is only advice."""
 
 
 @dataclass(frozen=True)
 class Check:
-    """One promise of one component."""
+    """One promise of one component. Call it to check that."""
 
     component: Component
     promise: Promise
 
     @property
     def name(self) -> str:
+        """The name of the promise, such as "spends_the_budget"."""
         return self.promise.test.__name__
 
     def __call__(self) -> str | None:
         """Raises CheckFailure, or returns why the check does not apply, or None for a pass."""
-        if reason := getattr(self.component, "exempt", {}).get(self.name):
-            return f"declared exempt: {reason}"
+        if self.name in self.component.exempt:
+            return f"declared exempt: {self.component.exempt[self.name]}"
         try:
             on_case(None, lambda _: self.promise.test(self.component))
         except Stuck as stuck:
-            failure = self._failure(*stuck.args, fix="Call search.evaluate in every pass of the loop.")
+            failure = self._failure(stuck.seen, stuck.case, stuck.fix)
             failure.is_fatal = True
             raise failure from None
         except Broken as broken:
             if isinstance(broken.__cause__, Inapplicable):
                 return str(broken.__cause__)
-            failure = self._failure(str(broken), broken.case, fix=self.promise.fix)
+            failure = self._failure(str(broken), broken.case, self.promise.fix)
             if self.promise.is_advice:
                 warnings.warn(str(failure), CheckWarning, stacklevel=2)
                 return None
-            failure.is_fatal = self.promise is optimizers.PROMISES[0] and not self._can_run_at_all()
+            failure.is_fatal = self._nothing_else_can_work()
             raise failure from broken.__cause__
         return None
 
-    def _can_run_at_all(self) -> bool:
+    def _nothing_else_can_work(self) -> bool:
+        if self.promise is not optimizer_checks.PROMISES[0]:
+            return self.promise in problem_checks.FOUNDATIONS
         try:
             watch(cast(Optimizer, self.component), Case(evaluations=2000))
         except (Exception, Stuck):
-            return False
-        return True
+            return True
+        return False
 
-    def _failure(self, seen: str, case: object, *, fix: str) -> CheckFailure:
+    def _failure(self, seen: str, case: object, fix: str) -> CheckFailure:
         lines = [f"{self.name}: {self.promise.test.__doc__}", f"  seen: {seen}"]
-        lines += [f"  smallest case: {case}"] * (case is not None)
-        return CheckFailure("\n".join([*lines, f"  likely fix: {fix}"]))
+        if case is not None:
+            lines.append(f"  smallest case: {case}")
+        lines.append(f"  likely fix: {fix}")
+        return CheckFailure("\n".join(lines))
 
 
 def checks_for(reference: object, kind: type[Component] | None = None) -> list[Check]:
-    """The checks of a component, given as an instance, a class, a name or "file.py:Class"."""
-    kind = kind or _kind_of(as_options(reference).get("name"))
+    """Returns the checks of a component.
+
+    Args:
+        reference: An instance, a class, a name, "name[option=value]" or "file.py:Class".
+        kind: Its base class, such as `evomlp.Optimizer`. By default that is found out.
+
+    Example:
+        >>> [check.name for check in checks_for("xor")]
+        ['loads_the_same_twice', 'can_be_learnt_from']
+    """
+    if kind is None:
+        definition = definition_of(as_options(reference).get("name"), Path(), *_PROMISES)
+        kind = next(base for base in _PROMISES if issubclass(definition, base))
     component = resolve(kind, reference)
-    component.load_libraries()
+    component.load_all_libraries()
     return [Check(component, promise) for promise in _PROMISES[kind]]
 
 
 def parametrize_with_checks(*references: object) -> Any:
-    """A pytest decorator that calls the test once for each check, as its `check` argument."""
+    """Returns a pytest decorator that calls a test with each check of these components."""
     import pytest
 
     checks = [check for reference in references for check in checks_for(reference)]
-    return pytest.mark.parametrize(
-        "check", checks, ids=[f"{short_name(each.component)}-{each.name}" for each in checks]
-    )
+    names = [f"{short_name(check.component)}-{check.name}" for check in checks]
+    return pytest.mark.parametrize("check", checks, ids=names)
 
 
 def check_optimizer(optimizer: object) -> None:
-    """Raises CheckFailure with every broken promise."""
+    """Raises CheckFailure with every promise that an optimizer, given in any form, breaks."""
     _run(checks_for(optimizer, Optimizer))
 
 
+def check_problem(problem: object) -> None:
+    """Raises CheckFailure with every promise that a problem, given in any form, breaks."""
+    _run(checks_for(problem, Problem))
+
+
 def check_model(model: object) -> None:
+    """Raises CheckFailure with every promise that a model, given in any form, breaks."""
     _run(checks_for(model, Model))
 
 
 def check_fitness(fitness: object) -> None:
+    """Raises CheckFailure with every promise that a measure, given in any form, breaks."""
     _run(checks_for(fitness, Fitness))
 
 
 def check_dataset(dataset: object) -> None:
+    """Raises CheckFailure with every promise that a data set, given in any form, breaks."""
     _run(checks_for(dataset, Dataset))
 
 
@@ -124,13 +156,3 @@ def _run(checks: list[Check]) -> None:
                 break
     if failures:
         raise CheckFailure("\n\n".join(failures))
-
-
-def _kind_of(name: object) -> type[Component]:
-    if isinstance(name, str) and not scripts.names_script(name):
-        return next((kind for kind in KINDS if name in installed().tables[kind]), Optimizer)
-    definition = scripts.load(name) if isinstance(name, str) else name
-    for kind in KINDS:
-        if inspect.isclass(definition) and issubclass(definition, kind):
-            return kind
-    raise InputError(f"{name!r:.80} is not a subclass of evomlp.Optimizer, Model, Fitness or Dataset")

@@ -1,29 +1,37 @@
-import functools
-import hashlib
-import http.server
-import io
-import threading
-import zipfile
-from pathlib import Path
-
 import numpy as np
 import pytest
 
-from evomlp import Dataset, InputError
+from evomlp import Dataset
 from evomlp.references import resolve
 from evomlp.testing import check_dataset
-from evomlp_datasets.downloads import RemoteFile
-
-CONTENT = b"1,2,a\r\n"
 
 
-def test_generated_data():
-    xor, balloon, sine, cosine = (resolve(Dataset, name).load() for name in ("xor", "balloon", "sine", "cosine"))
-    assert xor.target.values.tolist() == [0, 1, 1, 0, 1, 0, 0, 1]
-    assert (len(balloon), balloon.target.values.sum()) == (16, 4)
-    assert [(len(each) - len(each.test_rows), len(each.test_rows)) for each in (sine, cosine)] == [(126, 252), (31, 38)]
-    assert cosine.target.values[cosine.columns[0].values == 2] == pytest.approx([-1])
-    assert sine.target.values[1] == pytest.approx(np.sin(0.2))
+def load(name):
+    return resolve(Dataset, name).load()
+
+
+def test_xor_is_the_parity_of_three_bits():
+    assert load("xor").target.values.tolist() == [0, 1, 1, 0, 1, 0, 0, 1]
+
+
+def test_four_of_sixteen_balloons_are_inflated():
+    assert np.bincount(load("balloon").target.values).tolist() == [12, 4]
+
+
+@pytest.mark.parametrize(("name", "train", "test"), [("sine", 126, 252), ("cosine", 31, 38)])
+def test_a_curve_has_its_own_test_rows(name, train, test):
+    table = load(name)
+    assert len(table) == train + test
+    assert len(table.test_rows) == test
+
+
+def test_the_sine_is_of_twice_x():
+    assert load("sine").target.values[1] == pytest.approx(np.sin(0.2))
+
+
+def test_the_cosine_has_its_minimum_at_two():
+    table = load("cosine")
+    assert table.target.values[table.columns[0].values == 2] == pytest.approx([-1])
 
 
 @pytest.mark.parametrize(
@@ -38,12 +46,16 @@ def test_generated_data():
         ("heart", 22, [55, 212], 0),
     ],
 )
-def test_the_papers_data(papers_data, name, columns, counts, empty):
-    table = resolve(Dataset, name).load()
-    assert (len(table.columns), np.bincount(table.target.values).tolist()) == (columns, counts)
+def test_the_papers_data_have_their_published_sizes(papers_data, name, columns, counts, empty):
+    table = load(name)
+    assert len(table.columns) == columns
+    assert np.bincount(table.target.values).tolist() == counts
     assert sum(column.missing.sum() for column in table.columns) == empty
-    assert name != "parkinsons" or len(set(table.groups)) == 32
     check_dataset(name)
+
+
+def test_parkinsons_is_grouped_by_person(papers_data):
+    assert len(set(load("parkinsons").groups)) == 32
 
 
 @pytest.mark.parametrize(
@@ -58,72 +70,4 @@ def test_the_papers_data(papers_data, name, columns, counts, empty):
     ],
 )
 def test_the_disease_is_the_positive_class(papers_data, name, disease):
-    assert resolve(Dataset, name).load().target.levels[1] == disease
-
-
-class Handler(http.server.SimpleHTTPRequestHandler):
-    """Before it serves a file, it answers with a web page under each status in `mishaps`."""
-
-    mishaps = []
-
-    def do_GET(self):
-        if self.mishaps:
-            self.send_error(self.mishaps.pop(0))
-        else:
-            super().do_GET()
-
-
-@pytest.fixture
-def remote(tmp_path, monkeypatch):
-    """A RemoteFile on a loopback server that serves the folder `served`."""
-    (tmp_path / "served").mkdir()
-    monkeypatch.setenv("EVOMLP_CACHE", str(tmp_path / "cache"))
-    monkeypatch.setenv("EVOMLP_DATA", str(tmp_path / "own"))
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
-    monkeypatch.setattr("evomlp_datasets.downloads._SECONDS_BEFORE_RETRIES", (0, 0))
-    monkeypatch.setattr(Handler, "mishaps", [])
-    handler = functools.partial(Handler, directory=tmp_path / "served")
-    with http.server.HTTPServer(("127.0.0.1", 0), handler) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        yield RemoteFile("a.data", hashlib.sha256(CONTENT).hexdigest(), f"http://127.0.0.1:{server.server_port}/file")
-        server.shutdown()
-
-
-@pytest.mark.parametrize("is_zipped", [False, True])
-def test_a_download_is_checked_and_cached_and_a_damaged_cache_is_mended(remote, is_zipped):
-    with zipfile.ZipFile(archive := io.BytesIO(), "w") as writer:
-        writer.writestr("a.data", CONTENT)
-    Path("served/file").write_bytes(archive.getvalue() if is_zipped else CONTENT)
-    assert remote.read() == CONTENT.decode()
-    Path("cache/a.data").write_bytes(b"cut")
-    assert remote.read() == CONTENT.decode()
-    Path("served/file").unlink()
-    assert remote.read() == CONTENT.decode() and not Path("own").exists()
-
-
-def test_a_failed_download_names_the_file_its_address_and_its_place(remote, tmp_path):
-    with pytest.raises(InputError) as error:
-        remote.read()
-    assert all(part in str(error.value) for part in ("a.data", remote.url, str(tmp_path / "cache"), "EVOMLP_DATA"))
-    Path("served/file").write_bytes(b"something else")
-    with pytest.raises(InputError, match="sha256"):
-        remote.read()
-    assert not Path("cache/a.data").exists()
-
-
-@pytest.mark.parametrize(("status", "cause"), [(502, "the server answered 502"), (200, "is a web page")])
-def test_a_download_is_retried_and_then_fails_with_its_true_cause(remote, status, cause):
-    Path("served/file").write_bytes(CONTENT)
-    Handler.mishaps += [status] * 4
-    with pytest.raises(InputError, match=cause) as error:
-        remote.read()
-    assert "line ends" not in str(error.value) and remote.read() == CONTENT.decode()
-
-
-def test_the_users_folder_comes_first_and_is_checked(remote):
-    Path("own").mkdir()
-    Path("own/a.data").write_bytes(CONTENT)
-    assert remote.read() == CONTENT.decode() and not Path("cache").exists()
-    Path("own/a.data").write_bytes(CONTENT.replace(b"\r", b""))
-    with pytest.raises(InputError, match="line ends"):
-        remote.read()
+    assert load(name).target.levels[1] == disease

@@ -4,18 +4,20 @@ import numpy as np
 import pytest
 
 from evomlp import InputError
+from evomlp_learn.backtest import is_clearly_positive
 from evomlp_learn.forecast import forecast
 from evomlp_learn.recipes import Choices
 from evomlp_learn.smoothing import Smoother
-from support import FAULTS, write
+from support import FAULTS, read_csv, write
 
 QUICK = Choices(optimizer="lbfgs", evaluations=60)
 
 
 @pytest.fixture
-def run(cli):
+def forecast_json(cli):
     def run(path, *options):
-        return json.loads(cli("forecast", path, "--json", "--evaluations", 30, "--jobs", 1, *options).out)
+        ended = cli("forecast", path, "--json", "--evaluations", 30, "--jobs", 1, *options)
+        return json.loads(ended.out)
 
     return run
 
@@ -30,23 +32,32 @@ def run(cli):
         ("zoned.csv", ["2023-01-09T00:00:00+09:00"], [40]),
     ],
 )
-def test_the_forecast_continues_the_files_times(name, times, values, run):
-    ahead = run(FAULTS / name, "--horizon", len(times))["forecast"]
+def test_the_forecast_continues_the_files_times(name, times, values, forecast_json):
+    ahead = forecast_json(FAULTS / name, "--horizon", len(times))["forecast"]
     assert [step["time"] for step in ahead] == times
     assert [step["forecast"] for step in ahead] == pytest.approx(values, abs=2)
 
 
-def test_the_order_of_dates_can_be_given(run):
-    assert run(FAULTS / "year-first-yy.csv", "--dates", "ymd")["forecast"][0]["time"] == "2023-05-01"
+def test_the_order_of_dates_can_be_given(forecast_json):
+    (step,) = forecast_json(FAULTS / "year-first-yy.csv", "--dates", "ymd")["forecast"]
+    assert step["time"] == "2023-05-01"
 
 
-def test_a_season_is_seen_whole(run):
+@pytest.mark.parametrize("options", [["--season", 24], []])
+def test_a_season_is_seen_whole(options, forecast_json):
     shape = np.random.default_rng(0).normal(50, 10, 24)
     path = write("s.csv", "y\n" + "".join(f"{value:.2f}\n" for value in np.tile(shape, 8)))
-    for options in (["--season", 24], []):
-        found = run(path, "--horizon", 24, *options)
-        assert (found["lags"], found["season"]) == (24, 24)
-        assert [step["forecast"] for step in found["forecast"]] == pytest.approx(shape, abs=0.1)
+    result = forecast_json(path, "--horizon", 24, *options)
+    assert (result["lags"], result["season"]) == (24, 24)
+    assert [step["forecast"] for step in result["forecast"]] == pytest.approx(shape, abs=0.1)
+
+
+def test_the_csv_holds_the_same_steps_as_the_json(forecast_json):
+    path = write("s.csv", "year,y\n" + "".join(f"{2000 + n},{n * n % 7}.5\n" for n in range(20)))
+    steps = forecast_json(path, "--horizon", 2, "--out", "f.csv")["forecast"]
+    rows = read_csv("f.csv")
+    assert [row["time"] for row in rows] == ["2020", "2021"]
+    assert rows == [{name: str(value) for name, value in step.items()} for step in steps]
 
 
 def monthly(rng, count):
@@ -56,31 +67,39 @@ def monthly(rng, count):
 
 
 def test_fifty_months_get_a_band_that_holds_on_both_sides():
-    rng, below, above = np.random.default_rng(0), [], []
-    for series in (monthly(rng, 68) for _ in range(80)):
-        found = forecast(series[:50], None, 18, QUICK, season=12)
-        assert (found.low < found.values).all() and (found.values < found.high).all()
-        below.append(series[50:] < found.low)
-        above.append(series[50:] > found.high)
-    assert np.mean(below) == pytest.approx(0.1, abs=0.05) and np.mean(above) == pytest.approx(0.1, abs=0.05)
+    rng = np.random.default_rng(0)
+    is_below = []
+    is_above = []
+    for _ in range(80):
+        series = monthly(rng, 68)
+        result = forecast(series[:50], None, 18, QUICK, season=12)
+        assert (result.low < result.values).all()
+        assert (result.values < result.high).all()
+        is_below.append(series[50:] < result.low)
+        is_above.append(series[50:] > result.high)
+    assert np.mean(is_below) == pytest.approx(0.1, abs=0.05)
+    assert np.mean(is_above) == pytest.approx(0.1, abs=0.05)
 
 
 def test_a_growing_season_stays_within_its_band():
     steps = np.arange(144)
     noise = np.random.default_rng(0).normal(0, 0.02, 144)
     series = 110 * np.exp(0.01 * steps + 0.2 * np.sin(steps * np.pi / 6) + noise)
-    found = forecast(series[:120], None, 24, QUICK, season=12, jobs=1)
-    assert np.mean((found.low < series[120:]) & (series[120:] < found.high)) >= 0.6
-    np.testing.assert_allclose(found.values, series[120:], rtol=0.08)
+    result = forecast(series[:120], None, 24, QUICK, season=12, jobs=1)
+    assert np.mean((result.low < series[120:]) & (series[120:] < result.high)) >= 0.6
+    np.testing.assert_allclose(result.values, series[120:], rtol=0.08)
 
 
 def test_a_network_takes_over_where_smoothing_cannot_follow():
     series = [0.3]
     for _ in range(300):
         series.append(3.9 * series[-1] * (1 - series[-1]))
-    found = forecast(np.array(series[:-1]), 2, 1, Choices(optimizer="lbfgs", evaluations=300), jobs=1)
-    assert found.won.startswith("a network") and found.is_clearly_better
-    assert found.values[0] == pytest.approx(series[-1], abs=0.05) and found.high[0] - found.low[0] < 0.15
+    choices = Choices(optimizer="lbfgs", evaluations=300)
+    result = forecast(np.array(series[:-1]), 2, 1, choices, jobs=1)
+    assert result.won.startswith("a network")
+    assert result.is_clearly_better
+    assert result.values[0] == pytest.approx(series[-1], abs=0.05)
+    assert result.high[0] - result.low[0] < 0.15
 
 
 def test_the_variance_of_a_random_walk_grows_by_one_step_at_a_time():
@@ -91,15 +110,19 @@ def test_the_variance_of_a_random_walk_grows_by_one_step_at_a_time():
 
 def test_no_forecast_sees_a_value_at_or_after_its_origin():
     series = monthly(np.random.default_rng(0), 80)
-    smoother, changed = Smoother.fit(series[:50], 12), np.append(series[:60], np.ones(20))
-    first, second = (smoother.ahead(each, np.array([60, 61]), 5)[0] for each in (series, changed))
-    assert (first[0] == second[0]).all() and (first[1] != second[1]).all()
+    changed_from_60 = np.append(series[:60], np.ones(20))
+    smoother = Smoother.fit(series[:50], 12)
+    origins = np.array([60, 61])
+    original, _ = smoother.ahead(series, origins, 5)
+    changed, _ = smoother.ahead(changed_from_60, origins, 5)
+    assert (original[0] == changed[0]).all()
+    assert (original[1] != changed[1]).all()
 
 
 @pytest.mark.parametrize("value", [0.0, 7.0, -3.0])
 def test_a_constant_series_stays_constant(value):
-    found = forecast(np.full(30, value), None, 3, QUICK, season=4)
-    np.testing.assert_allclose([found.low, found.values, found.high], value, atol=1e-6)
+    result = forecast(np.full(30, value), None, 3, QUICK, season=4)
+    np.testing.assert_allclose([result.low, result.values, result.high], value, atol=1e-6)
 
 
 def test_a_wrong_optimizer_is_an_error_even_on_a_short_series():
@@ -107,20 +130,30 @@ def test_a_wrong_optimizer_is_an_error_even_on_a_short_series():
         forecast(np.arange(20.0), None, 1, Choices(optimizer="psoo"))
 
 
-def test_a_forecast_follows_trend_and_season_and_never_looks_ahead():
+def test_a_forecast_follows_trend_and_season_across_a_gap():
     steps = np.arange(166)
-    series = 0.5 * steps + 10 * np.sin(2 * np.pi * steps / 12) + np.random.default_rng(0).normal(0, 0.3, 166)
-    known, choices = series[:160].copy(), Choices(evaluations=150)
+    noise = np.random.default_rng(0).normal(0, 0.3, 166)
+    series = 0.5 * steps + 10 * np.sin(2 * np.pi * steps / 12) + noise
+    known = series[:160].copy()
     known[50] = np.nan
-    found = forecast(known, 12, 6, choices, season=12, jobs=1)
-    np.testing.assert_allclose(found.values, series[160:], atol=2.5)
-    assert found.errors["model"].mean() < found.errors["naive"].mean() / 4
-    assert found.errors["seasonal naive"] == pytest.approx([6] * 6, abs=0.3)
+    result = forecast(known, 12, 6, Choices(evaluations=150), season=12, jobs=1)
+    np.testing.assert_allclose(result.values, series[160:], atol=2.5)
+    assert result.errors["model"].mean() < result.errors["naive"].mean() / 4
+    assert result.errors["seasonal naive"] == pytest.approx([6] * 6, abs=0.3)
+
+
+def test_on_a_random_walk_the_model_does_no_better_than_the_last_value():
     walk = np.random.default_rng(1).normal(size=200).cumsum()
-    found = forecast(walk, 5, 1, QUICK, jobs=1)
-    assert (
-        found.errors["naive"] == pytest.approx(np.abs(np.diff(walk))[139:].mean())
-        and found.errors["model"] > 0.85 * found.errors["naive"]
-    )
+    result = forecast(walk, 5, 1, QUICK, jobs=1)
+    assert result.errors["naive"] == pytest.approx(np.abs(np.diff(walk))[139:].mean())
+    assert result.errors["model"] > 0.85 * result.errors["naive"]
+
+
+def test_eleven_values_are_too_few():
     with pytest.raises(InputError, match="too few"):
-        forecast(walk[:11], 12, 3, choices)
+        forecast(np.arange(11.0), 12, 3, QUICK)
+
+
+@pytest.mark.filterwarnings("error")
+def test_gains_that_are_all_gaps_are_not_clearly_positive():
+    assert not is_clearly_positive(np.full((12, 3), np.nan))

@@ -1,4 +1,7 @@
-"""Drives the sanitized builds in the working folder through awkward shapes, and prints how many calls it checked."""
+"""Runs the sanitized builds in the working folder on awkward shapes.
+
+It prints how many kernel evaluators it checked.
+"""
 
 import itertools
 
@@ -9,18 +12,27 @@ import numpy as np
 from evomlp_mlp import MLP, kernel
 from support import CLASSES, random_samples
 
-kernel._kernel, calls = _kernel, 0
-for task, rows, hidden, inputs in itertools.product(CLASSES, (1, 17, 33, 64, 129), ([], [1], [7], [13, 5]), (1, 600)):
+ROWS = (1, 17, 33, 64, 129)
+HIDDEN = ([], [1], [7], [13, 5])
+INPUTS = (1, 600)
+
+kernel._kernel = _kernel
+checked = 0
+for task, rows, hidden, inputs in itertools.product(CLASSES, ROWS, HIDDEN, INPUTS):
     samples = random_samples(task, rows, inputs).astype(np.float32)
     network = MLP(hidden=hidden).network(inputs, samples.targets)
     points = np.random.default_rng(0).normal(0, 50, (3, network.dimension))
     points[2] = np.nan
-    for name in kernel.INSTRUCTION_SETS:
-        evaluator = kernel.KernelEvaluator(network, samples, name)
+    kinds = ["squared_error", "absolute_error"]
+    if task != "regression":
+        kinds += ["log_loss", "confusion"]
+    for instructions in kernel.INSTRUCTION_SETS:
+        evaluator = kernel.KernelEvaluator(network, samples, instructions)
         assert np.isfinite(evaluator.outputs(points)[:2]).all()
-        for kind in ("squared_error", "absolute_error", *["log_loss", "confusion"] * bool(CLASSES[task])):
+        for kind in kinds:
             assert np.isfinite(evaluator.reduce(points, kind)[:2]).all()
-        calls += 1
+        checked += 1
+
 for count in range(1100):
     _draws.fill(count, 0, 1, np.empty(count, np.float32))
-print(calls + count)
+print(checked)

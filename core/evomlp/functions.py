@@ -1,0 +1,191 @@
+"""Plain functions: `Function`, the simplest problem, and `minimize` for one search on one."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from evomlp.data import Array
+from evomlp.errors import InputError, SearchError
+from evomlp.problems import Assessment, Description, Instance, Problem, Run, Score
+from evomlp.search import Result, solve
+
+INFEASIBLE = 1e100
+"""The least loss of a point that breaks a constraint, so that any feasible point beats it."""
+
+
+class Function(Problem):
+    """A function to minimise in a box. Give `lower`, `upper` and `value`.
+
+    A run's scores are its best `value`, the `gap` to the `optimum`, and whether it is `feasible`.
+
+    Example:
+        >>> import evomlp
+        >>> class Booth(evomlp.Function):
+        ...     lower = (-10.0, -10.0)
+        ...     upper = (10.0, 10.0)
+        ...
+        ...     def value(self, x):
+        ...         return (x[:, 0] + 2 * x[:, 1] - 7) ** 2 + (2 * x[:, 0] + x[:, 1] - 5) ** 2
+        >>> evomlp.solve(Booth().instance(evomlp.Run()), "pso", 5000).best.round(2)
+        array([1., 3.])
+    """
+
+    lower: ClassVar[Any]
+    """The least value of each variable; or one number, if there is an option `dimension`."""
+    upper: ClassVar[Any]
+    """The greatest value of each variable, likewise."""
+    optimum: ClassVar[float | None] = None
+    """The least value that is known, if there is one."""
+
+    @abstractmethod
+    def value(self, x: Array) -> ArrayLike:
+        """Maps points (n, dimension), which are read-only, to their values (n,)."""
+
+    def constraints(self, x: Array) -> ArrayLike:
+        """Maps points (n, dimension) to (n, constraints). A point is feasible if all are <= 0.
+
+        A feasible point beats an infeasible one. Of two infeasible points, the one with the
+        smaller sum of violations wins.
+        """
+        return np.empty((len(x), 0))
+
+    def gradient(self, point: Array) -> tuple[float, Array]:
+        """Optional, without constraints: maps one point (dimension,) to its value and gradient."""
+        raise NotImplementedError
+
+    def instance(self, run: Run) -> Instance:
+        """Returns the same instance for every run. The runs differ in the search's seed."""
+        if not (hasattr(self, "lower") and hasattr(self, "upper")):
+            raise InputError(f"{type(self).__name__} needs its box, as in `lower = (0.0, 0.0)`")
+        lower = self.lower
+        if np.ndim(lower) == 0 and hasattr(self, "dimension"):
+            lower = np.broadcast_to(lower, self.dimension)
+        values = _BatchChecker(self.value, "`value` must take a batch of points, one in each row.")
+        if self._defines("constraints"):
+            return Instance(lambda x: self._ranked(values(x), x), lower, self.upper, self._assess)
+        self._refuse_misnamed_constraints()
+        gradient = self.gradient if self._defines("gradient") else None
+        return Instance(values, lower, self.upper, self._assess, gradient)
+
+    def describe(self, run: Run) -> Description:
+        """Returns a description with the scores `value` and, if the optimum is known, `gap`."""
+        scores = [Score(column="value")]
+        methods = {}
+        if self.optimum is not None:
+            scores.append(Score(column="gap", title="gap to the optimum"))
+        if self._defines("constraints"):
+            methods["Feasible points ranked first, and the others by their summed violation."] = ""
+        return Description(
+            scores=tuple(scores), columns=("value", "gap", "feasible"), methods=methods
+        )
+
+    def _defines(self, method: str) -> bool:
+        return getattr(type(self), method) is not getattr(Function, method)
+
+    def _refuse_misnamed_constraints(self) -> None:
+        """They would be ignored, and the search would report a point that breaks them."""
+        misnamed = [name for name in dir(type(self)) if name.startswith("constraint")]
+        misnamed.remove("constraints")
+        if misnamed:
+            raise InputError(f"`{misnamed[0]}` is never called; the method is `constraints`")
+
+    def _ranked(self, values: ArrayLike, x: Array) -> Array:
+        """Returns the values as losses, with those of infeasible points above all others."""
+        violation = np.maximum(self._constraints_at(x), 0).sum(axis=1)
+        return np.where(violation == 0, values, INFEASIBLE * (1 + violation))
+
+    def _constraints_at(self, x: Array) -> Array:
+        excess = np.asarray(self.constraints(x))
+        if excess.dtype == bool:
+            raise SearchError("`constraints` must give numbers that are at most 0, not booleans")
+        if excess.shape[:1] != (len(x),):
+            raise SearchError(
+                f"`constraints` must give a row for each of {len(x)} points, not {excess.shape}; "
+                "join several as np.column_stack([first, second])"
+            )
+        if excess.shape == (len(x), len(x)) and len(x) > 1:
+            self._constraints_at(x[:1])  # A square hides whether rows and columns are swapped.
+        return excess.astype(np.float64).reshape(len(x), -1)
+
+    def _assess(self, best: Array, loss: float) -> Assessment:
+        feasible = loss < INFEASIBLE or not self._defines("constraints")
+        scores = {"value": loss if feasible else np.nan, "feasible": feasible}
+        if self.optimum is not None:
+            scores["gap"] = scores["value"] - self.optimum
+        return Assessment(scores)
+
+
+def minimize(
+    function: Callable[[Array], ArrayLike],
+    lower: ArrayLike,
+    upper: ArrayLike,
+    optimizer: object = "dgco",
+    evaluations: int = 50_000,
+    seed: int = 0,
+    gradient: Callable[[Array], tuple[float, Array]] | None = None,
+    *,
+    vectorized: bool = True,
+) -> Result:
+    """Minimises a function in float64, starting anywhere in a box.
+
+    Args:
+        function: Maps points (n, dimension), which are read-only, to losses (n,).
+        lower: The least value of each coordinate, as (dimension,) or one number for all.
+        upper: The greatest value, likewise. One of the two must show the dimension.
+        optimizer: A name, "name[option=value]", "file.py:Class", a class or an instance.
+        evaluations: The budget.
+        seed: The same seed gives the same search.
+        gradient: Maps one point to its loss and gradient, for the optimizers that need it.
+        vectorized: If false, the function maps one point (dimension,) to its loss.
+
+    Returns:
+        The best point, its loss, and the curve of the best loss.
+
+    Example:
+        >>> minimize(lambda x: ((x - 3) ** 2).sum(axis=1), [-10, -10], 10, "pso").best.round(3)
+        array([3., 3.])
+    """
+
+    def point_by_point(points: Array) -> Array:
+        return np.array([function(point) for point in points])
+
+    advice = (
+        "It must take a batch of points, one in each row. "
+        "If it takes one point, pass vectorized=False."
+    )
+    loss = _BatchChecker(function, advice) if vectorized else point_by_point
+    return solve(Instance(loss, lower, upper, gradient=gradient, seed=seed), optimizer, evaluations)
+
+
+class _BatchChecker:
+    """Calls a function, and makes sure at the first batch that it is not one of a single point."""
+
+    def __init__(self, function: Callable[[Array], ArrayLike], advice: str) -> None:
+        self.function = function
+        self.advice = advice
+        self.is_checked = False
+
+    def __call__(self, points: Array) -> ArrayLike:
+        if self.is_checked:
+            return self.function(points)
+        self.is_checked = True
+        # On a square batch, a function of one point sums the wrong way and has the right shape.
+        if len(points) == points.shape[1] > 1:
+            return np.hstack([self._checked(part) for part in np.array_split(points, 2)])
+        return self._checked(points)
+
+    def _checked(self, points: Array) -> Array:
+        try:
+            losses = np.atleast_1d(self.function(points))
+        except Exception as error:
+            error.add_note(f"It was given an array of shape {points.shape}. {self.advice}")
+            raise
+        if losses.shape != (len(points),):
+            raise SearchError(
+                f"the function must give one loss for each of {len(points)} points, "
+                f"not {losses.shape}. {self.advice}"
+            )
+        return losses

@@ -1,0 +1,189 @@
+"""The contracts of what a training problem is made of: a model, a measure and a data set.
+
+During a search, a `Model` is bound to the training rows as an `Evaluator`, which scores many points
+at once. After it, the best point becomes a `Predictor`, which sees inputs alone.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import ClassVar, Self
+
+import numpy as np
+
+from evomlp import sums
+from evomlp.components import Component
+from evomlp.data import Array, Samples, Table, Targets, Task
+
+
+class Evaluator(ABC):
+    """A model bound to some rows. Its methods may be called from several threads at once."""
+
+    dimension: int
+    """The number of values in one point."""
+    name: str = "python"
+    """Which implementation this is, for the study's record."""
+
+    @abstractmethod
+    def outputs(self, points: Array) -> Array:
+        """Maps points (n, dimension) to the model's outputs (n, rows, outputs)."""
+
+    def backward(self, point: Array, output_gradient: Array) -> Array:
+        """Optional: carries a gradient (rows, outputs) at the outputs back to one (dimension,)."""
+        raise NotImplementedError
+
+    def reduce(self, points: Array, kind: sums.Sum) -> Array | None:
+        """Optional: returns what `sums.add_up` would, without storing outputs. None declines."""
+        return None
+
+    def reduce_gradient(self, point: Array, kind: sums.Sum) -> tuple[float, Array] | None:
+        """Optional: returns one point's sum and its gradient (dimension,). None declines."""
+        return None
+
+    @property
+    def has_gradient(self) -> bool:
+        """Whether it defines `backward`."""
+        return type(self).backward is not Evaluator.backward
+
+
+class Model(Component):
+    """Turns a point, which is a flat vector of weights, into outputs. Only `bind` is required.
+
+    A model that also takes something from the training rows, as an extreme learning machine takes
+    its output layer, defines `fit_state` and `predict_outputs` too.
+
+    Example:
+        >>> import numpy as np
+        >>> import evomlp
+        >>> class Line(evomlp.Model):
+        ...     def bind(self, samples):
+        ...         return LineEvaluator(samples.inputs)
+        >>> class LineEvaluator(evomlp.Evaluator):
+        ...     def __init__(self, inputs):
+        ...         self.inputs, self.dimension = inputs, inputs.shape[1]
+        ...
+        ...     def outputs(self, points):
+        ...         return (points @ self.inputs.T)[:, :, None]
+        >>> rows = evomlp.Samples(np.eye(2), evomlp.Targets(np.ones((2, 1)), np.zeros(2, int)))
+        >>> evomlp.Predictor.fit(Line(), np.array([2.0, 3.0]), rows).outputs(np.array([[1, 10]]))
+        array([[32.]])
+    """
+
+    @abstractmethod
+    def bind(self, samples: Samples) -> Evaluator:
+        """Returns an evaluator on these rows, which computes in the precision of their inputs."""
+
+    def fit_state(self, point: Array, samples: Samples) -> Mapping[str, Array]:
+        """Returns what predicting needs from the training rows, besides the point.
+
+        Args:
+            point: The weights that the search found, as (dimension,).
+            samples: The training rows, in float64.
+
+        Returns:
+            Arrays of numbers by name. They become `Predictor.state`, and are saved with it.
+        """
+        return {}
+
+    def predict_outputs(self, predictor: "Predictor", inputs: Array) -> Array:
+        """Maps inputs (rows, inputs) to outputs (rows, outputs), by a predictor's point and state.
+
+        By default the model is bound to the inputs, with made-up targets in place of theirs.
+        """
+        rows, classes = len(inputs), len(predictor.targets.classes)
+        if 0 < rows < classes:  # A model may count the classes in the labels, so all must appear.
+            inputs = np.resize(inputs, (classes, inputs.shape[1]))
+        samples = Samples(inputs, predictor.targets.made_up(len(inputs)))
+        return self.bind(samples).outputs(predictor.point[None])[0, :rows]
+
+
+@dataclass(frozen=True, eq=False)
+class Predictor:
+    """A trained model. It sees inputs alone, and is only arrays and options, so it can be saved.
+
+    Attributes:
+        model: The kind of model, with its options.
+        point: The weights that the search found, as (dimension,).
+        targets: The form of the targets: their classes, scale and number of outputs, but no rows.
+        state: What `Model.fit_state` took from the training rows.
+    """
+
+    model: Model
+    point: Array
+    targets: Targets
+    state: Mapping[str, Array] = field(default_factory=dict)
+
+    @classmethod
+    def fit(cls, model: Model, point: Array, samples: Samples) -> Self:
+        """Returns the predictor of a point (dimension,) that was found on these training rows."""
+        return cls(model, point, samples.targets.made_up(0), model.fit_state(point, samples))
+
+    def outputs(self, inputs: Array) -> Array:
+        """Maps encoded inputs (rows, inputs) to outputs (rows, outputs)."""
+        return self.model.predict_outputs(self, inputs)
+
+
+class Fitness(Component):
+    """A measure of outputs against targets, for a search to optimize or a study to report.
+
+    Define `score`. Or define `kind` and `from_sum`, so that a model need not store its outputs.
+
+    Example:
+        >>> import numpy as np
+        >>> import evomlp
+        >>> class WorstError(evomlp.Fitness):
+        ...     def score(self, outputs, targets):
+        ...         return abs(outputs - targets.values).max(axis=(1, 2))
+        >>> targets = evomlp.Targets(np.array([[1.0], [2.0]]), np.zeros(2, int))
+        >>> WorstError().score(np.array([[[1.5], [2.0]]]), targets)
+        array([0.5])
+    """
+
+    higher_is_better: ClassVar[bool] = False
+    ideal: ClassVar[float] = 0.0
+    """Where higher is better, optimizers minimise `ideal - score`."""
+    tasks: ClassVar[tuple[Task, ...]] = ("binary", "multiclass", "regression")
+    """The tasks that it suits."""
+    kind: ClassVar[sums.Sum | None] = None
+    """The sum over rows that it is a function of, if there is one."""
+
+    def score(self, outputs: Array, targets: Targets) -> Array:
+        """Maps the outputs (n, rows, outputs) of n models to their scores (n,)."""
+        if self.kind is None:
+            name = type(self).__name__
+            raise NotImplementedError(f"{name} must define score, or kind and from_sum")
+        return self.from_sum(sums.add_up(self.kind, outputs, targets), targets)
+
+    def from_sum(self, totals: Array, targets: Targets) -> Array:
+        """Maps n models' sums of the declared `kind` to their scores (n,)."""
+        name = type(self).__name__
+        raise NotImplementedError(f"{name} declares a kind of sum, so it must define from_sum")
+
+    def slope(self, total: float, targets: Targets) -> float:
+        """Optional, with a `kind`: returns the derivative of `from_sum` at one total."""
+        raise NotImplementedError
+
+    def derivative(self, outputs: Array, targets: Targets) -> Array:
+        """Optional: returns the gradient (rows, outputs) of one model's score at its outputs."""
+        if self.kind is None:
+            raise NotImplementedError
+        total = float(sums.add_up(self.kind, outputs[None], targets)[0])
+        return self.slope(total, targets) * sums.derivative(self.kind, outputs, targets)
+
+    @property
+    def has_derivative(self) -> bool:
+        """Whether it defines `derivative` or `slope`."""
+        cls = type(self)
+        return cls.derivative is not Fitness.derivative or cls.slope is not Fitness.slope
+
+    def loss(self, scores: Array) -> Array:
+        """Returns scores as losses, for which lower is better."""
+        return self.ideal - scores if self.higher_is_better else scores
+
+
+class Dataset(Component):
+    """A source of rows. In a study it stands for the problem of training a model on them."""
+
+    @abstractmethod
+    def load(self) -> Table:
+        """Returns the named, typed columns and the target. Every call must give the same."""

@@ -1,0 +1,233 @@
+"""The problem's contract: what is minimised, how a result is judged, and what a report is told.
+
+A `Problem` gives an `Instance` for each `Run`. Every optimizer searches that instance, which then
+turns the best point into an `Assessment`. The problem's `Description` tells a report how to read
+the assessments.
+"""
+
+from abc import abstractmethod
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+from pydantic import model_validator
+
+from evomlp.components import Component, Options
+from evomlp.data import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """One repetition of a problem. All optimizers meet the same runs, so their scores are paired.
+
+    Attributes:
+        number: Which repetition this is, from 0.
+        seed: The study's seed.
+        data: What `Problem.load` returned. Runs share it, so it must not be changed.
+        threads: How many threads the loss may use.
+    """
+
+    number: int = 0
+    seed: int = 0
+    data: Any = None
+    threads: int = 1
+
+    def generator(self) -> np.random.Generator:
+        """Returns a new generator that draws the same numbers whenever this run is set up."""
+        return np.random.default_rng((self.number, self.seed))
+
+
+@dataclass(frozen=True, eq=False)
+class Assessment:
+    """What a study stores of one run's result.
+
+    Attributes:
+        scores: Numbers by column of runs.csv. They include those of the problem's `Description`.
+        arrays: Arrays of numbers by name, which `Results.arrays` gives back.
+        details: Facts about the run, as JSON values.
+        text: Anything else that the problem wants back, such as JSON on how data were encoded.
+        point: The point to keep, if that is not the search's best.
+    """
+
+    scores: Mapping[str, float]
+    arrays: Mapping[str, Array] = field(default_factory=dict)
+    details: Mapping[str, Any] = field(default_factory=dict)
+    text: str | None = None
+    point: Array | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Instance:
+    """The task of one run: a loss to minimise within a box.
+
+    Attributes:
+        loss: Maps points (n, dimension), which are read-only, to losses (n,).
+        lower: The least value of each coordinate, as (dimension,) or one number for all.
+        upper: The greatest value, likewise. One of the two must show the dimension.
+        assess: Maps the best point (dimension,) and its loss to the run's scores. It is called
+            once, after the search. Without it, the only score is the loss, as "value".
+        gradient: Maps one point (dimension,) to its loss and gradient, for gradient methods.
+        start: The lower and upper ends of the range of starting points. By default the box.
+        precision: The float type of the points.
+        seed: The seed of the search. By default a study gives it the run's number and seed.
+        good_enough: The run ends as soon as a loss is this low.
+        on_improvement: Is called with each new best point.
+    """
+
+    loss: Callable[[Array], ArrayLike]
+    lower: ArrayLike
+    upper: ArrayLike
+    assess: Callable[[Array, float], Assessment] | None = None
+    gradient: Callable[[Array], tuple[float, Array]] | None = None
+    start: tuple[ArrayLike, ArrayLike] | None = None
+    precision: DTypeLike = np.float64
+    seed: int | Sequence[int] | None = None
+    good_enough: float | None = None
+    on_improvement: Callable[[Array], None] | None = None
+
+    @property
+    def dimension(self) -> int:
+        """The number of coordinates of a point."""
+        return max(np.size(self.lower), np.size(self.upper))
+
+
+class Score(Options):
+    """One of the numbers by which a problem judges a run."""
+
+    column: str
+    """Its key in `Assessment.scores`, and its column in runs.csv."""
+    title: str = ""
+    """What a report calls it. By default the column."""
+    higher_is_better: bool = False
+    ideal: float = 0.0
+    """The best that it can be, such as 1 for accuracy and 0 for an error."""
+    measure: str = ""
+    """What it measures, such as "accuracy", whichever rows it is taken on. Where all problems are
+    ranked by one measure whose ideal is 1, their means are compared, and otherwise their ranks."""
+    qualifier: str = ""
+    """Words that follow the title in a table's caption, such as "of class malignant"."""
+
+
+class Description(Options):
+    """What a study and its report must know of a problem. Every field has a default.
+
+    It is stored with the runs, so a report needs neither the problem's code nor its data.
+    """
+
+    # How runs are judged.
+    scores: tuple[Score, ...] = (Score(column="value"),)
+    """The scores to report. The first ranks the optimizers."""
+    loss: Score = Score(column="value")
+    """The column that holds the loss. Where higher is better, a report shows `ideal - loss`."""
+    baseline: str = ""
+    """The title of a trivial rival, whose score is in the column `baseline_<first score>`."""
+    test_over_train: float | None = None
+    """Where each run draws its test rows from one table, their number over the training rows'."""
+
+    # What the report says.
+    methods: dict[str, str] = {}
+    """Sentences for the methods, each with a {} and the words for it. Problems share a sentence."""
+    caveats: tuple[str, ...] = ()
+    """Sentences that must be read with the results."""
+    summary: dict[str, str | int] = {}
+    """Its cells in the table of problems, by header."""
+    credit: str = ""
+    """Who made its data."""
+    notes: tuple[str, ...] = ()
+    """How its source was understood. They are also shown before the study starts."""
+    noun: str = "problem"
+    """What a report calls a problem of this kind."""
+    start_range: str = "the box"
+    """The range of the starting points, in words."""
+    seed_formula: str = "[r, seed]"
+    """The seed of run r, in symbols."""
+
+    # What the results hold.
+    columns: tuple[str, ...] = ()
+    """Columns that runs.csv has even if no run fills them, in order."""
+    point_name: str = "best"
+    """The name under which `Results.arrays` gives the best point."""
+    facts: dict[str, Any] = {}
+    """Anything else worth keeping, as JSON."""
+
+    # What the plan needs before any run.
+    checksum: str = ""
+    """A digest of what `load` returned. By default the study makes one."""
+    memory: int = 0
+    """Roughly the bytes that one run holds."""
+    work: float = 1.0
+    """Roughly the arithmetic operations of one evaluation."""
+    no_gradient: str = "this problem has none; leave it out"
+    """Why there is no gradient, if there is none, and what to do about it."""
+    ignored: dict[str, str] = {}
+    """Options that do not apply to it, with the reason. A study refuses one that all ignore."""
+
+    @model_validator(mode="after")
+    def _the_loss_is_not_maximised(self) -> Self:
+        for score in self.scores:
+            is_maximised = score.higher_is_better or self.loss.higher_is_better
+            if score.column == self.loss.column and is_maximised:
+                raise ValueError(
+                    f"the column {score.column!r} holds the loss, which is minimised, so it cannot "
+                    "also be a score in which higher is better; give the two different columns"
+                )
+        return self
+
+
+class Problem(Component):
+    """Something to minimise. Only `instance` is required, and `Function` is simpler still.
+
+    Example:
+        >>> import evomlp
+        >>> class MovingTarget(evomlp.Problem):
+        ...     def instance(self, run):
+        ...         target = run.generator().uniform(-1, 1, 3)
+        ...         return evomlp.Instance(lambda x: abs(x - target).sum(axis=1), [-1] * 3, 1)
+        >>> evomlp.solve(MovingTarget().instance(evomlp.Run(number=2)), "pso", 3000).loss < 0.01
+        True
+    """
+
+    scoring_options: ClassVar[tuple[str, ...]] = ()
+    """The names of options that only `assess` reads, such as which measures to report. If only
+    they change, a study assesses the stored best points again, and does not search again."""
+
+    @abstractmethod
+    def instance(self, run: Run) -> Instance:
+        """Sets up one run. It is called anew for each optimizer, and must give them all the same.
+
+        Args:
+            run: Its number, the study's seed, and the loaded data.
+
+        Returns:
+            The loss and the box, and how to assess the result.
+        """
+
+    def load(self) -> Any:
+        """Returns the data for `run.data`. A study calls it once, and sends them to the workers."""
+        return None
+
+    def describe(self, run: Run) -> Description:
+        """Returns what a report must know. It is called once, with the first run, before any."""
+        return Description()
+
+    def settle(self, data: Any) -> "Problem":
+        """Returns the problem as the workers get it, once its data are loaded. By default itself.
+
+        Stored runs are found by the options of what is returned, and by the data's checksum. So
+        training returns a copy without its file's path, and a moved file keeps its runs.
+        """
+        return self
+
+    def default_label(self) -> str:
+        """Returns its label in a study, or "" to go by its name and options."""
+        return ""
+
+    def data_digests(self, data: Any) -> Mapping[str, Sequence[Hashable]]:
+        """Returns a digest of each part of its data, as in {"rows": [...]}. By default none.
+
+        A ranking must not count the same data twice. Two problems count as one if most of one's
+        digests under some key are also the other's, as with a table and a part of it.
+        """
+        return {}

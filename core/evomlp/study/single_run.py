@@ -1,0 +1,115 @@
+"""One run of a study: a search and its assessment, which depend on their arguments alone."""
+
+import json
+import time
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from evomlp.components import Optimizer
+from evomlp.data import Array
+from evomlp.errors import SearchError
+from evomlp.problems import Assessment, Instance, Problem, Run
+from evomlp.search import solve
+from evomlp.usercode.generators import global_generators_seeded
+
+BEST, CURVE = "best", "curve"
+"""The names of the two arrays that every finished run has."""
+RUN_COLUMNS = ("dataset", "optimizer", "run", "status", "evaluations", "seconds")
+CONDUCT_COLUMNS = ("evaluator", "clipped", "error")
+"""The columns of runs.csv before and after the scores."""
+
+
+@dataclass
+class Outcome:
+    """A finished or failed run.
+
+    Attributes:
+        error: Why it failed, or None.
+        evaluations: How many it spent.
+        seconds: How long the search took.
+        scores: The problem's scores.
+        details: How the optimizer behaved, and the problem's details.
+        arrays: The best point, the curve, and the problem's arrays.
+        text: What the problem wants back.
+        environment: The versions that ran it, as JSON.
+        reads: What it read of the user's, with a digest of each; see `evomlp.usercode.reads`.
+        row: Its number in the store, once it has been read from there.
+    """
+
+    error: str | None = None
+    evaluations: int = 0
+    seconds: float = 0.0
+    scores: dict[str, float] = field(default_factory=dict)
+    details: dict[str, Any] = field(default_factory=dict)
+    arrays: dict[str, Array] = field(default_factory=dict)
+    text: str | None = None
+    environment: str | None = None
+    reads: dict[str, str] = field(default_factory=dict)
+    row: int = 0
+
+
+def set_up(problem: Problem, run: Run) -> Instance:
+    """Returns the problem's instance for a run, with a seed."""
+    seed = (run.number, run.seed)
+    with _seeded(seed):
+        instance = problem.instance(run)
+    if not isinstance(instance, Instance):
+        raise SearchError(f"`instance` must return an evomlp.Instance, not {instance!r:.60}")
+    return replace(instance, seed=seed) if instance.seed is None else instance
+
+
+def search(instance: Instance, optimizer: Optimizer, evaluations: int) -> Outcome:
+    """Returns the outcome of a search, which is not yet assessed."""
+    began = time.thread_time()
+    with _seeded(instance.seed):
+        result = solve(instance, optimizer, evaluations)
+    details = asdict(result.conduct)
+    details["processor_seconds"] = time.thread_time() - began
+    details["dimension"] = instance.dimension
+    cut_schedule = details.pop("cut_schedule")
+    if cut_schedule:
+        details["iteration_reached"], details["iterations_planned"] = cut_schedule
+    arrays = {BEST: result.best, CURVE: result.curve}
+    return Outcome(None, result.evaluations, result.seconds, details=details, arrays=arrays)
+
+
+def assess(instance: Instance, searched: Outcome, loss_column: str) -> Outcome:
+    """Returns a search's outcome with its scores, in a form that can surely be stored."""
+    best, curve = searched.arrays[BEST], searched.arrays[CURVE]
+    loss = float(curve[1, -1])
+    assessment = Assessment({})
+    if instance.assess:
+        with _seeded(instance.seed):
+            assessment = instance.assess(best, loss)
+    if not isinstance(assessment, Assessment):
+        raise SearchError(f"`assess` must return an evomlp.Assessment, not {assessment!r:.60}")
+    scores = {loss_column: loss}
+    for name, score in assessment.scores.items():
+        if name in (*RUN_COLUMNS, *CONDUCT_COLUMNS):
+            raise SearchError(f"a score cannot be called {name!r}, which runs.csv already has")
+        scores[name] = bool(score) if isinstance(score, bool | np.bool_) else float(score)
+    arrays = {name: _checked_array(name, array) for name, array in assessment.arrays.items()}
+    arrays[BEST] = best if assessment.point is None else np.asarray(assessment.point, np.float64)
+    arrays[CURVE] = curve
+    details = json.loads(json.dumps(dict(assessment.details), default=lambda x: x.tolist()))
+    details |= searched.details
+    text = None if assessment.text is None else str(assessment.text)
+    return replace(searched, scores=scores, details=details, arrays=arrays, text=text)
+
+
+def _checked_array(name: str, values: Array) -> Array:
+    array = np.asarray(values)
+    if name in (BEST, CURVE) or not name.isprintable():
+        raise SearchError(f"an array cannot be called {name!r}")
+    if array.dtype.kind not in "biuf":
+        raise SearchError(f"the array {name!r} must hold numbers, not {array.dtype}")
+    return array
+
+
+def _seeded(seed: int | Sequence[int] | None) -> AbstractContextManager[None]:
+    """Makes code that draws from np.random or random repeat too."""
+    return global_generators_seeded(int(np.random.SeedSequence(seed).generate_state(1)[0]))

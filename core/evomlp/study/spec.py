@@ -1,0 +1,284 @@
+"""A study as JSON: which problems and optimizers, and under which settings.
+
+A spec has a few keys of its own. Any other key is an option of some of its problems, and each
+problem that has that option inherits it.
+"""
+
+import json
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import Field, ValidationError, create_model
+
+from evomlp.components import Options
+from evomlp.errors import InputError, as_valid_text, explain, nearest, suggest
+from evomlp.problems import Problem
+from evomlp.references import MAX_NESTING, describe, short_name, spell
+from evomlp.registry import forget_outdated_code, installed
+from evomlp.study import entries
+from evomlp.study.entries import (
+    Count,
+    OptimizerEntry,
+    ProblemDraft,
+    ProblemEntry,
+    SearchSettings,
+)
+from evomlp.system.privacy import with_fewest_folders
+
+SPEC_VERSION = 1
+MAX_SPEC_BYTES = 1 << 20
+MAX_RUNS = 1_000_000
+MAX_ENTRIES = 1000
+PROBLEM_LISTS = ("datasets", "problems")
+
+
+class SpecKeys(SearchSettings):
+    """A study: every optimizer on every problem, `runs` times."""
+
+    json_schema: str | None = Field(None, alias="$schema", exclude=True)
+    version: int = SPEC_VERSION
+    """Of this format."""
+    name: Annotated[str, Field(min_length=1, max_length=100)] = "study"
+    description: str = ""
+    seed: Annotated[int, Field(ge=0, strict=True)] = 0
+    runs: Count = 12
+    datasets: list[Any] = Field([], max_length=MAX_ENTRIES, exclude=True)
+    """Each is short for the problem of training a model on it."""
+    problems: list[Any] = Field([], max_length=MAX_ENTRIES, exclude=True)
+    optimizers: list[Any] = Field(min_length=1, max_length=MAX_ENTRIES, exclude=True)
+    time_limit: Annotated[float, Field(gt=0, le=1e6)] | None = None
+    """Seconds for one run; a longer one is recorded as failed."""
+    reference: str | None = None
+    """The name of published figures for the report to compare with."""
+
+
+_OWN_KEYS = [*(field.alias or key for key, field in SpecKeys.model_fields.items()), "iterations"]
+
+
+@dataclass(frozen=True)
+class Spec:
+    """A spec that has been read.
+
+    Attributes:
+        keys: Its own keys, such as `runs` and `seed`.
+        problems: The entries of "datasets", and then those of "problems".
+        optimizers: The entries of "optimizers", with every sweep spelt out.
+        problem_options: The options that it sets for all its problems, as JSON.
+    """
+
+    keys: SpecKeys
+    problems: list[ProblemEntry]
+    optimizers: list[OptimizerEntry]
+    problem_options: dict[str, Any]
+
+    @property
+    def problem_labels(self) -> list[str]:
+        """What results call each problem."""
+        return with_fewest_folders([as_valid_text(entry.label) for entry in self.problems])
+
+    @property
+    def optimizer_labels(self) -> list[str]:
+        """What results call each optimizer: its name, with its options where two share it."""
+        names = Counter(entry.label or short_name(entry.optimizer) for entry in self.optimizers)
+        labels = []
+        for entry in self.optimizers:
+            label = entry.label or short_name(entry.optimizer)
+            if not entry.label and names[label] > 1:
+                label = spell(describe(entry.optimizer, defaults=False))
+            labels.append(as_valid_text(label))
+        return with_fewest_folders(labels)
+
+    def settings_for(self, entry: ProblemEntry) -> SearchSettings:
+        """Returns the study's budget and population, or those that this entry gives instead."""
+        overrides = {key: getattr(entry.settings, key) for key in entry.settings.model_fields_set}
+        study_wide = SearchSettings(budget=self.keys.budget, population=self.keys.population)
+        return study_wide.model_copy(update=overrides)
+
+    def to_json(self) -> dict[str, Any]:
+        """Returns what was given, with absolute paths. Reading it back gives the same study."""
+        given = self.keys.model_dump(mode="json", exclude_unset=True)
+        heading: dict[str, Any] = {
+            key: given[key] for key in ("name", "description") if key in given
+        }
+        saved: dict[str, Any] = {
+            "version": SPEC_VERSION,
+            **heading,
+            **given,
+            **self.problem_options,
+        }
+        for entry in self.problems:
+            saved.setdefault(entry.location.partition("[")[0], []).append(entry.as_json)
+        saved["optimizers"] = [entry.as_json for entry in self.optimizers]
+        return saved
+
+
+def load_spec(source: Spec | dict[str, Any] | str | Path) -> Spec:
+    """Reads a spec from a dict or a JSON file, or raises InputError.
+
+    Paths in a file are relative to it, and its name is the study's by default.
+    """
+    if isinstance(source, Spec):
+        return source
+    forget_outdated_code()
+    if isinstance(source, dict):
+        return _read(source, Path())
+    path = Path(source)
+    given = {"name": as_valid_text(path.stem)[:100]} | _read_json(path)
+    try:
+        return _read(given, path.parent)
+    except InputError as error:
+        raise InputError(f"{source}: {error}") from None
+
+
+@contextmanager
+def located(location: str) -> Iterator[None]:
+    """Raises any error of bad input in the block as an InputError that starts with the location."""
+    try:
+        yield
+    except ValidationError as error:
+        raise explain(error, within=location) from None
+    except ValueError as error:
+        raise InputError(f"{location}: {error}") from error
+
+
+def _read(given: dict[str, Any], folder: Path) -> Spec:
+    if _depth_exceeds(given, MAX_NESTING):
+        raise InputError(f"the spec is nested more than {MAX_NESTING} deep, which is the limit")
+    if given.get("version", SPEC_VERSION) != SPEC_VERSION:
+        raise InputError(
+            f"this evomlp reads specs of version {SPEC_VERSION}, not {given['version']!r}; "
+            "upgrade it"
+        )
+    problem_options = {key: value for key, value in given.items() if key not in _OWN_KEYS}
+    if not given.get("optimizers"):  # A misspelt key is the likelier fault.
+        _refuse_near_misses(problem_options, ["optimizers"])
+    with located(""):
+        keys = SpecKeys.model_validate({key: given[key] for key in _OWN_KEYS if key in given})
+
+    drafts = _draft_problems(keys, folder)
+    options_as_json = _checked_options(problem_options, list(drafts.values()), folder)
+    if not drafts:
+        raise InputError('give "datasets" or "problems", as in "datasets": ["iris"]')
+    problems = []
+    for location, draft in drafts.items():
+        with located(location):
+            problems.append(entries.finish_problem(draft, problem_options, folder, location))
+    spec = Spec(keys, problems, _read_optimizers(keys.optimizers, folder), options_as_json)
+    _check_limits_and_labels(spec)
+    return spec
+
+
+def _draft_problems(keys: SpecKeys, folder: Path) -> dict[str, ProblemDraft]:
+    """Returns the drafts by their location in the spec."""
+    drafts = {}
+    for key in PROBLEM_LISTS:
+        for index, given in enumerate(getattr(keys, key)):
+            location = f"{key}[{index}]"
+            with located(location):
+                drafts[location] = entries.draft_problem(
+                    given, folder, datasets_first=key == "datasets"
+                )
+    return drafts
+
+
+def _checked_options(
+    options: dict[str, Any], drafts: Sequence[ProblemDraft], folder: Path
+) -> dict[str, Any]:
+    """Validates each study-wide option as its first problem would, and returns them as JSON."""
+    fields: dict[str, Any] = {}
+    for definition in dict.fromkeys(draft.definition for draft in drafts):
+        for key in entries.inheritable(definition):
+            field = definition.model_fields[key]
+            fields.setdefault(key, (field.annotation, field))
+    for key in options:
+        if key not in fields:
+            raise _unknown_key(str(key), [*_OWN_KEYS, *fields])
+    model = create_model("Study", __base__=Options, **{key: fields[key] for key in options})
+    with located(""):
+        checked = model.model_validate(options, context={"folder": folder})
+    return checked.model_dump(mode="json", exclude_unset=True)
+
+
+def _unknown_key(key: str, known: list[str]) -> InputError:
+    for name, entry in installed().tables[Problem].items():
+        if key in entries.inheritable(entry.definition):
+            return InputError(f"{key!r} is an option of {name}, and of no problem in this study")
+    return InputError(f"unknown key {key!r}. {suggest(key, known)}")
+
+
+def _refuse_near_misses(options: dict[str, Any], wanted: list[str]) -> None:
+    for key in options:
+        if nearest(str(key), wanted):
+            raise InputError(f"unknown key {key!r}. {suggest(str(key), wanted)}")
+
+
+def _read_optimizers(given: list[Any], folder: Path) -> list[OptimizerEntry]:
+    combinations = sum(map(entries.count_combinations, given))
+    if combinations > MAX_ENTRIES:
+        raise InputError(
+            f"optimizers: the sweeps have {combinations:,} combinations; "
+            f"the limit is {MAX_ENTRIES:,}"
+        )
+    optimizers = []
+    for index, entry in enumerate(given):
+        with located(f"optimizers[{index}]"):
+            optimizers += entries.read_optimizers(entry, folder)
+    return optimizers
+
+
+def _check_limits_and_labels(spec: Spec) -> None:
+    runs = spec.keys.runs * len(spec.problems) * len(spec.optimizers)
+    if runs > MAX_RUNS:
+        raise InputError(f"this study has {runs:,} runs; the limit is {MAX_RUNS:,}")
+    for noun, labels in (("problem", spec.problem_labels), ("optimizer", spec.optimizer_labels)):
+        label, count = Counter(labels).most_common(1)[0]
+        if count > 1:
+            raise InputError(
+                f'the {noun} {label!r} appears {count} times; remove one, or give each a "label"'
+            )
+
+
+def _read_json(path: Path) -> dict[str, Any]:
+    try:
+        with path.open("rb") as stream:
+            content = stream.read(MAX_SPEC_BYTES + 1)
+        if len(content) > MAX_SPEC_BYTES:
+            size = path.stat().st_size
+            raise InputError(f"it has {size:,} bytes; the limit for a spec is {MAX_SPEC_BYTES:,}")
+        given = json.loads(content, object_pairs_hook=_refuse_repeated_keys)
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from error
+    except json.JSONDecodeError as error:
+        raise InputError(
+            f"{path}, line {error.lineno}, column {error.colno}: {error.msg}. JSON takes straight "
+            "double quotes, no comments and no comma before a closing bracket."
+        ) from error
+    except UnicodeError as error:
+        raise InputError(f"{path} is not UTF-8 text; save it as UTF-8") from error
+    except RecursionError as error:
+        message = f"{path} is nested more than {MAX_NESTING} deep, which is the limit"
+        raise InputError(message) from error
+    except ValueError as error:
+        raise InputError(f"{path}: {error}") from error
+    if not isinstance(given, dict):
+        example = '{"datasets": ["iris"], "optimizers": ["gwo"]}'
+        raise InputError(f"{path}: a spec is a JSON object, such as {example}")
+    return given
+
+
+def _refuse_repeated_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    for key, count in Counter(key for key, _ in pairs).items():
+        if count > 1:
+            raise InputError(f"the key {key!r} is given twice in one object")
+    return dict(pairs)
+
+
+def _depth_exceeds(value: object, limit: int) -> bool:
+    if not isinstance(value, dict | list):
+        return False
+    children = value.values() if isinstance(value, dict) else value
+    return limit == 0 or any(_depth_exceeds(child, limit - 1) for child in children)

@@ -1,0 +1,1 @@
+"""What evomlp needs from the operating system: files, memory, processes, streams and clocks."""

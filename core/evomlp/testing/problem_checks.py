@@ -1,0 +1,111 @@
+"""What a problem promises."""
+
+import pickle
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from evomlp.data import Array
+from evomlp.problems import Description, Instance, Problem, Run
+from evomlp.search import Search
+from evomlp.study import single_run
+from evomlp.testing.promise import Inapplicable, Promises, require, require_true_gradient
+from evomlp.usercode import scripts
+
+PROMISES = Promises()
+_POINTS = 7
+
+
+@dataclass(frozen=True)
+class _FirstRun:
+    """A problem's first run, set up as a study would, and some of its starting points."""
+
+    problem: Problem
+    run: Run
+    description: Description
+    points: Array
+
+    @classmethod
+    def of(cls, given: Problem) -> "_FirstRun":
+        run = Run(data=given.load())
+        problem = given.settle(run.data)
+        points = Search(single_run.set_up(problem, run), _POINTS).sample(_POINTS)
+        points.flags.writeable = False
+        return cls(problem, run, given.describe(run), points)
+
+    def instance(self) -> Instance:
+        return single_run.set_up(self.problem, self.run)
+
+    def losses(self, rows: slice = slice(None)) -> Array:
+        return np.asarray(self.instance().loss(self.points[rows]), dtype=np.float64)
+
+
+@PROMISES.add(
+    "Mend the error that was seen. A loss gets points (n, dimension), so variable i is x[:, i]."
+)
+def scores_a_batch(problem: Problem) -> None:
+    """It has a box, and gives one loss for each point of a batch, not all of them NaN."""
+    losses = _FirstRun.of(problem).losses()
+    require(losses.shape == (_POINTS,), f"{_POINTS} points gave losses of shape {losses.shape}")
+    require(not np.isnan(losses).all(), "every loss is NaN")
+
+
+@PROMISES.add("Draw only from run.generator(), and change nothing in run.data, self or a module.")
+def is_the_same_for_every_optimizer(problem: Problem) -> None:
+    """Two instances of one run give the same losses, so that all optimizers meet the same task."""
+    first = _FirstRun.of(problem)
+    agree = np.array_equal(first.losses(), first.losses(), equal_nan=True)
+    require(agree, "a second instance of run 0 gave other losses")
+
+
+@PROMISES.add("Reduce over axis 1 of the points (n, dimension), and never over axis 0.")
+def scores_each_point_alone(problem: Problem) -> None:
+    """A point's loss does not depend on the rest of its batch."""
+    first = _FirstRun.of(problem)
+    agree = np.allclose(first.losses()[:2], first.losses(slice(2)), rtol=1e-4, equal_nan=True)
+    require(agree, "two points got other losses when they came without the rest")
+
+
+@PROMISES.add("Return every score of describe() from assess, under the name of its column.")
+def gives_the_scores_it_describes(problem: Problem) -> None:
+    """An assessment can be stored, and has each score that the report is told of."""
+    first = _FirstRun.of(problem)
+    best = np.nanargmin(first.losses())
+    curve = np.array([[_POINTS], [first.losses()[best]]])
+    arrays = {single_run.BEST: first.points[best].astype(np.float64), single_run.CURVE: curve}
+    searched = single_run.Outcome(arrays=arrays)
+    scores = single_run.assess(first.instance(), searched, first.description.loss.column).scores
+    for score in first.description.scores:
+        require(score.column in scores, f"it gave {', '.join(scores)}, and no {score.column}")
+
+
+@PROMISES.add("Return the loss at the point, and its derivative by each coordinate.")
+def has_a_true_gradient(problem: Problem) -> None:
+    """Its gradient agrees with finite differences."""
+    first = _FirstRun.of(problem)
+    gradient = first.instance().gradient
+    if gradient is None:
+        raise Inapplicable("it has no gradient")
+    if first.points.dtype != np.float64:
+        raise Inapplicable("finite differences need float64")
+
+    def loss(point: Array) -> float:
+        return float(replace(first, points=point[None]).losses()[0])
+
+    point = first.points[0]
+    require_true_gradient(gradient(point)[1], loss, point, direction=first.points[1] - point)
+
+
+@PROMISES.add("Give options types that JSON can hold, and return plain data from load().")
+def travels(problem: Problem) -> None:
+    """It and its data survive the trip to a worker."""
+    first = _FirstRun.of(problem)
+    first.problem.model_dump(mode="json")
+    copy, data = pickle.loads(scripts.pack((first.problem, first.run.data)))
+    arrived = replace(first, problem=copy, run=Run(data=data))
+    agree = np.array_equal(arrived.losses(), first.losses(), equal_nan=True)
+    require(agree, "its losses changed on the way to a worker")
+
+
+FOUNDATIONS = PROMISES[:2]
+"""The other checks compare losses, so they would fail for the same cause as either of these."""

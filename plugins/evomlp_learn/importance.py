@@ -1,0 +1,44 @@
+"""Measures how much a model relies on each column, by shuffling the column."""
+
+import numpy as np
+
+from evomlp import Array, Fitness, Table, Targets
+from evomlp_learn.measures import score
+from evomlp_learn.model import TrainedModel
+
+_MAX_ROWS = 2000
+_MAX_REPEATS = 5
+_CELLS_TO_SHUFFLE = 30_000
+"""A table with fewer cells is repeated, so that one lucky shuffle counts for less."""
+
+
+def permutation_importance(
+    model: TrainedModel, table: Table, measure: Fitness, seeds: list[int]
+) -> Array:
+    """Returns how much worse the model does on the table when each column is shuffled.
+
+    Returns:
+        An array of shape (columns, 2): the rise in the measure's loss, and in the squared error.
+    """
+    rng = np.random.default_rng(seeds)
+    samples = model.encoding.samples(table.take(rng.permutation(len(table))[:_MAX_ROWS]))
+    cells = len(samples) * len(table.columns)
+    repeats = max(1, min(_MAX_REPEATS, _CELLS_TO_SHUFFLE // cells))
+    inputs = np.tile(samples.inputs, (repeats, 1))
+    targets = samples.targets.take(np.tile(np.arange(len(samples)), repeats))
+
+    unshuffled_losses = _losses(model, inputs, targets, measure)
+    shuffled_losses = []
+    for span in model.encoding.spans():
+        original = inputs[:, span].copy()
+        inputs[:, span] = rng.permutation(original)
+        shuffled_losses.append(_losses(model, inputs, targets, measure))
+        inputs[:, span] = original
+    return np.array(shuffled_losses) - unshuffled_losses
+
+
+def _losses(model: TrainedModel, inputs: Array, targets: Targets, measure: Fitness) -> list[float]:
+    """Returns the measure's loss and the mean squared error."""
+    outputs = model.average(inputs)
+    loss = measure.loss(np.array(score(measure, outputs, targets, model.decision)))
+    return [float(loss), float(np.square(outputs - targets.values).mean())]

@@ -1,0 +1,170 @@
+"""Sentences on where the optimizers did not compete on equal terms, or a score misleads."""
+
+from collections import Counter, defaultdict
+
+import numpy as np
+
+from evomlp import Results
+from evomlp.system.privacy import without_folders
+from evomlp.usercode.reads import CHANGED
+from evomlp_report.analysis import Analysis, ProblemAnalysis
+from evomlp_report.document import counted, labels_by_text, listed, number
+
+_ADVICE = "try `evomlp check`"
+_ROUNDING_OF_AN_OPTIMUM = 1e-6
+
+
+def on_the_runs(results: Results) -> list[str]:
+    """Says which runs are missing, failed or damaged, and which met different files."""
+    lines = []
+    if results.pending:
+        planned = results.ended + results.pending
+        lines.append(f"This study is unfinished: {results.ended:,} of {planned:,} runs have ended.")
+    if results.failures:
+        failed = Counter(optimizer for _, optimizer, _, _ in results.failures)
+        names = listed([f"{name} ({count:,})" for name, count in failed.items()])
+        runs = counted(len(results.failures), "run")
+        lines.append(f"{runs} failed: {names}. Figures count finished runs only.")
+    if results.damaged:
+        lines.append(f"The store is damaged, and the figures leave out {results.damaged}.")
+    return lines + mixed_reads(results)
+
+
+def mixed_reads(results: Results) -> list[str]:
+    """Names the optimizers whose runs did not all meet the same files, modules and variables."""
+    digests = defaultdict[tuple[str, str], set[str]](set)
+    for (_, optimizer), runs in results.outcomes.items():
+        for outcome in runs.values():
+            for read, digest in ({} if outcome.error else outcome.reads).items():
+                digests[optimizer, read].add(digest)
+    changed = defaultdict[str, list[str]](list)
+    for (optimizer, read), versions in digests.items():
+        name = read.partition(" ")[2]
+        if name and (len(versions) > 1 or CHANGED in versions):
+            changed[optimizer].append(without_folders(name))
+    return [
+        f"The runs of {optimizer} did not all read the same {listed(names[:3])}, "
+        "which changed during the study."
+        for optimizer, names in changed.items()
+    ]
+
+
+def repeated_data(analysis: Analysis) -> list[str]:
+    """Names the problems that rest on the same data."""
+    by_source = labels_by_text({problem.label: problem.source for problem in analysis.problems})
+    return [
+        f"The {analysis.noun}s {listed(labels)} hold the same rows, or mostly so, and count as one."
+        for labels in by_source.values()
+        if len(labels) > 1
+    ]
+
+
+def cut_schedules(analysis: Analysis) -> list[str]:
+    """Names the optimizers that count their own iterations, and never reached the last."""
+    lines = []
+    for name in analysis.optimizers:
+        runs = [details for problem in analysis.problems for details in problem.details(name)]
+        cuts = sorted(
+            (details["iteration_reached"], details["iterations_planned"])
+            for details in runs
+            if "iteration_reached" in details
+        )
+        if cuts:
+            reached, planned = cuts[len(cuts) // 2]
+            share = (
+                "every run" if len(cuts) == len(runs) else f"{len(cuts):,} of {len(runs):,} runs"
+            )
+            lines.append(
+                f"The budget ended the schedule of {name} early in {share}, typically at "
+                f"iteration {reached:,} of {planned:,}, so its last phase did not run."
+            )
+    return lines
+
+
+def early_stops(analysis: Analysis) -> list[str]:
+    """Names the optimizers that left part of their budget unspent."""
+    spent = defaultdict[str, list[float]](list)
+    for problem in analysis.problems:
+        for name, mean in problem.stopped_early.items():
+            spent[name].append(mean)
+    stops = []
+    for name, means in spent.items():
+        fewest, most = f"{min(means):,.0f}", f"{max(means):,.0f}"
+        stops.append(f"{name} after {most if fewest == most else f'{fewest} to {most}'}")
+    if not stops:
+        return []
+    return [f"Some stopped before the budget was spent: on average, {listed(stops)} evaluations."]
+
+
+def on_a_problem(problem: ProblemAnalysis) -> list[str]:
+    """Returns all that must be read with the scores of a problem that has some."""
+    lines = [*_unequal_runs(problem), *_faulty_runs(problem), *_against_the_baseline(problem)]
+    return [*lines, *_beyond_the_optimum(problem), *problem.record.caveats]
+
+
+def _beyond_the_optimum(problem: ProblemAnalysis) -> list[str]:
+    gaps, values = (np.array(list(problem.column(name).values())) for name in ("gap", "value"))
+    is_beyond = gaps < -_ROUNDING_OF_AN_OPTIMUM * np.maximum(1, abs(values))
+    if not is_beyond.any():
+        return []
+    return [
+        f"{counted(int(is_beyond.sum()), 'run')} beat the stated optimum, by up to "
+        f"{number(-gaps[is_beyond].min(), 2)}; check that figure, the box and any constraints."
+    ]
+
+
+def _unequal_runs(problem: ProblemAnalysis) -> list[str]:
+    lines = []
+    infeasible = problem.count_runs("feasible", False)
+    if infeasible:
+        lines.append(
+            f"Some runs found no feasible point: {_out_of_finished(problem, infeasible)}. "
+            "They lose to any feasible run, and the means leave them out."
+        )
+    counts = {name: len(problem.score.finished(name)) for name in problem.score.means}
+    most = max(counts.values())
+    for leader in problem.score.leaders:
+        if counts[leader] < 0.9 * most:
+            runs = counted(counts[leader], "run")
+            lines.append(f"The mean of {leader} is of {runs}, where others have up to {most}.")
+    return lines
+
+
+def _faulty_runs(problem: ProblemAnalysis) -> list[str]:
+    lines = []
+    not_numbers = problem.contest("not_numbers", higher_is_better=True).means
+    names = [name for name, mean in not_numbers.items() if mean > 0.01 * problem.record.evaluations]
+    if names:
+        lines.append(f"Many of the points of {listed(names)} held NaN; {_ADVICE}.")
+    names = [
+        name
+        for name, curves in problem.curves.items()
+        if name in problem.score.means and len(curves) > 2 and (curves == curves[0]).all()
+    ]
+    if names:
+        lines.append(
+            f"Every run of {listed(names)} was the same, "
+            f"so they are no independent evidence; {_ADVICE}."
+        )
+    return lines
+
+
+def _against_the_baseline(problem: ProblemAnalysis) -> list[str]:
+    lines = []
+    title = problem.record.baseline
+    if len(problem.baseline):
+        best = next(iter(problem.score.means.values()))
+        baseline = problem.baseline.mean()
+        if problem.score.sign * (best - baseline) <= 1e-12:
+            lines.append(f"No optimizer beats the {title}, which scores {number(baseline)}.")
+    constant = problem.count_runs("constant", True)
+    if constant and title:
+        runs = _out_of_finished(problem, constant)
+        lines.append(f"Some runs predict the same for every row, like the {title}: {runs}.")
+    return lines
+
+
+def _out_of_finished(problem: ProblemAnalysis, counts: dict[str, int]) -> str:
+    return listed(
+        [f"{name} ({count} of {len(problem.details(name))})" for name, count in counts.items()]
+    )

@@ -1,0 +1,203 @@
+"""Comparisons of optimizers: a contest on one problem, and a ranking over several."""
+
+import itertools
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from evomlp import Array
+from evomlp_report import statistics
+from evomlp_report.document import rounded
+from evomlp_report.statistics import ALPHA, Difference
+
+
+@dataclass(frozen=True)
+class Contest:
+    """Optimizers' paired scores. All pairs are tested, since no leader was named in advance.
+
+    Attributes:
+        scores: For each optimizer, its score in each run, with NaN for a missing one.
+        higher_is_better: The direction of the scores.
+        test: Tests the differences between two optimizers' scores.
+        source: Contests of one source were held on the same data, and count as one in a ranking.
+        infeasible: For each optimizer that has such runs, which of them found no feasible point,
+            as booleans (runs,). They have no score, and lose to any run that has one.
+    """
+
+    scores: dict[str, Array]
+    higher_is_better: bool
+    test: Callable[[Array], Difference]
+    source: str = ""
+    infeasible: dict[str, Array] = field(default_factory=dict)
+
+    @property
+    def sign(self) -> int:
+        """The factor that makes a better score a larger one."""
+        return 1 if self.higher_is_better else -1
+
+    def finished(self, optimizer: str) -> Array:
+        """Returns an optimizer's scores without the missing ones."""
+        return self.scores[optimizer][np.isfinite(self.scores[optimizer])]
+
+    def feasible_share(self, optimizer: str) -> float:
+        """Returns the share of an optimizer's finished runs that found a feasible point."""
+        if optimizer not in self.infeasible:
+            return 1.0
+        feasible = len(self.finished(optimizer))
+        return feasible / (feasible + int(self.infeasible[optimizer].sum()))
+
+    @cached_property
+    def standings(self) -> dict[str, tuple[float, float]]:
+        """What orders those that have finished a run, best first. Ties go by name.
+
+        It is the share of feasible runs, and then the mean times `sign`. Otherwise one lucky run
+        among many infeasible ones would win.
+        """
+        standings = {}
+        for name in sorted(self.scores):
+            scores = self.finished(name)
+            if len(scores):
+                standings[name] = self.feasible_share(name), self.sign * rounded(scores.mean())
+            elif name in self.infeasible:
+                standings[name] = 0.0, 0.0
+        return dict(sorted(standings.items(), key=lambda item: item[1], reverse=True))
+
+    @cached_property
+    def means(self) -> dict[str, float]:
+        """The mean of each that has a score, best first."""
+        finished = {name: self.finished(name) for name in self.standings}
+        return {name: float(scores.mean()) for name, scores in finished.items() if len(scores)}
+
+    @property
+    def leaders(self) -> list[str]:
+        """The optimizers that share the best standing."""
+        best = max(self.standings.values(), default=None)
+        return [name for name in self.means if self.standings[name] == best]
+
+    @property
+    def most_feasible(self) -> list[str]:
+        """The optimizers with the highest share of feasible runs. Only their means compete."""
+        highest = max((share for share, _ in self.standings.values()), default=1.0)
+        return [name for name, (share, _) in self.standings.items() if share == highest]
+
+    @cached_property
+    def differences(self) -> dict[tuple[str, str], Difference]:
+        """The test of each pair, by (better standing, worse standing), with Holm's adjusted p."""
+        pairs = list(itertools.combinations(self.standings, 2))
+        tests = [self.test(self._leads(*pair)) for pair in pairs]
+        adjusted = statistics.holm([test.p for test in tests])
+        return {
+            pair: replace(test, p=float(p))
+            for pair, test, p in zip(pairs, tests, adjusted, strict=True)
+        }
+
+    def beats(self, first: str, second: str) -> bool:
+        """Returns whether the first is significantly better than the second."""
+        is_ahead = (first, second) in self.differences
+        test = self.differences.get((first, second) if is_ahead else (second, first))
+        return test is not None and test.p < ALPHA and test.leans_positive == is_ahead
+
+    @property
+    def is_too_small(self) -> bool:
+        """Whether no outcome at all could have been significant."""
+        pairs = max((test.pairs for test in self.differences.values()), default=0)
+        if pairs < 2:
+            return True
+        is_by_ranks = self.test in (statistics.signed_ranks, statistics.signs)
+        return is_by_ranks and statistics.smallest_p(pairs) * len(self.differences) >= ALPHA
+
+    def _leads(self, first: str, second: str) -> Array:
+        """Returns how much better the first is in each run that both have finished."""
+        merits, rivals = self._merits(first), self._merits(second)
+        is_tie = np.isclose(merits, rivals, rtol=1e-12, atol=0)
+        leads = np.subtract(merits, rivals, out=np.zeros(len(merits)), where=~is_tie)
+        return leads[~np.isnan(leads)]
+
+    def _merits(self, optimizer: str) -> Array:
+        """Returns scores of which more is better, with minus infinity for an infeasible run."""
+        scores = self.scores[optimizer]
+        merits = np.where(np.isfinite(scores), self.sign * scores, np.nan)
+        return np.where(self.infeasible.get(optimizer, False), -np.inf, merits)
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """A comparison over several problems, by each optimizer's mean score on each.
+
+    Attributes:
+        mean_ranks: By optimizer, best first.
+        friedman: The p of Friedman's test, or NaN for two optimizers.
+        pairwise: The contest in which each problem is one run.
+        problems: How many problems count.
+        on_ranks: Whether their scores share no scale, so a pair is compared by who wins each.
+    """
+
+    mean_ranks: dict[str, float]
+    friedman: float
+    pairwise: Contest
+    problems: int
+    on_ranks: bool
+
+    @property
+    def leaders(self) -> list[str]:
+        """The optimizers that share the best mean rank."""
+        best = min(self.mean_ranks.values())
+        return [name for name, rank in self.mean_ranks.items() if rank - best < 1e-9]
+
+    def beats(self, first: str, second: str) -> bool:
+        """Returns whether the first is significantly better, if Friedman's test lets any be."""
+        return not self.friedman >= ALPHA and self.pairwise.beats(first, second)
+
+    def differ(self, first: str, second: str) -> bool:
+        """Returns whether either is significantly better than the other."""
+        return self.beats(first, second) or self.beats(second, first)
+
+
+def by_source(contests: Sequence[Contest]) -> list[list[Contest]]:
+    """Returns the contests that have results, with those on the same data in one group."""
+    groups = defaultdict[str | int, list[Contest]](list)
+    for index, contest in enumerate(contests):
+        if contest.means:
+            groups[contest.source or index].append(contest)
+    return list(groups.values())
+
+
+def rank(contests: Sequence[Contest], on_ranks: bool) -> Ranking | None:
+    """Ranks the optimizers that have finished a run in every contest.
+
+    Args:
+        contests: One for each problem. Those on the same data are averaged into one.
+        on_ranks: Whether their scores share no scale.
+
+    Returns:
+        The ranking, or None without two optimizers and two sources.
+    """
+    groups = by_source(contests)
+    if len(groups) < 2:
+        return None
+    held = [contest for group in groups for contest in group]
+    names = [name for name in held[0].scores if all(name in each.standings for each in held)]
+    on_ranks = on_ranks or any(contest.infeasible for contest in held)
+    if len(names) < 2:
+        return None
+
+    def merits(contest: Contest) -> Array:
+        if not on_ranks:
+            return np.array([contest.sign * contest.means[name] for name in names])
+        worst_first = sorted(set(contest.standings.values()))
+        positions = [bisect_left(worst_first, contest.standings[name]) for name in names]
+        return -statistics.ranks(np.array(positions))
+
+    table = np.array([np.mean([merits(contest) for contest in group], axis=0) for group in groups])
+    ranks = statistics.ranks(table)
+    if on_ranks:
+        pairwise = Contest(dict(zip(names, -ranks.T, strict=True)), True, statistics.signs)
+    else:
+        pairwise = Contest(dict(zip(names, table.T, strict=True)), True, statistics.signed_ranks)
+    best_first = sorted(zip(ranks.mean(axis=0).tolist(), names, strict=True))
+    mean_ranks = {name: mean for mean, name in best_first}
+    return Ranking(mean_ranks, statistics.friedman(ranks), pairwise, len(groups), on_ranks)

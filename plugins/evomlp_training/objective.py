@@ -1,0 +1,130 @@
+"""A model and a fitness on some rows: the loss that a search minimises."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache, cached_property
+from typing import TypeVar
+
+import numpy as np
+
+from evomlp import Array, Evaluator, Fitness, Instance, Model, Samples, Targets
+from evomlp.sums import Sum
+
+_OUTPUTS_AT_ONCE = 1 << 21
+_WORK_WORTH_THREADS = 1 << 26  # Weights times rows: about a millisecond.
+_ROWS_PER_SHARD = 1 << 15
+
+Item = TypeVar("Item")
+Answer = TypeVar("Answer")
+
+
+class Objective:
+    """Maps points (n, dimension) to losses (n,).
+
+    Args:
+        model: Turns a point into outputs.
+        fitness: Scores the outputs.
+        samples: The rows, in the precision of the search.
+        threads: Their number changes the speed, and never the result.
+    """
+
+    def __init__(self, model: Model, fitness: Fitness, samples: Samples, threads: int = 1) -> None:
+        self.model = model
+        self.fitness = fitness
+        self.samples = samples
+        self.threads = threads
+        self.evaluator = model.bind(samples)
+
+    @property
+    def has_gradient(self) -> bool:
+        """Whether both the model and the fitness can be differentiated."""
+        return self.evaluator.has_gradient and self.fitness.has_derivative
+
+    def instance(
+        self, box: tuple[float, float], start: tuple[float, float], seed: Sequence[int]
+    ) -> Instance:
+        """Returns what `evomlp.solve` takes, with one box and start for every weight."""
+        return Instance(
+            loss=self,
+            lower=np.broadcast_to(box[0], self.evaluator.dimension),
+            upper=box[1],
+            gradient=self.gradient if self.has_gradient else None,
+            start=start,
+            precision=self.samples.inputs.dtype,
+            seed=seed,
+        )
+
+    def __call__(self, points: Array) -> Array:
+        """Returns the losses (n,) of points (n, dimension)."""
+        if self.threads > 1 and points.size * len(self.samples) > _WORK_WORTH_THREADS:
+            shares = np.array_split(points, min(self.threads, len(points)))
+            return self.fitness.loss(np.concatenate(self._on_threads(self.scores, shares)))
+        return self.fitness.loss(self.scores(points))
+
+    def scores(self, points: Array) -> Array:
+        """Returns the fitness (n,) of points (n, dimension), in its own direction."""
+        targets = self.samples.targets
+        if self.fitness.kind:
+            totals = self.evaluator.reduce(points, self.fitness.kind)
+            if totals is not None:
+                return self.fitness.from_sum(totals, targets)
+        step = max(1, _OUTPUTS_AT_ONCE // targets.values.size)
+        scores = []
+        for first in range(0, len(points), step):
+            outputs = self.evaluator.outputs(points[first : first + step])
+            scores.append(score_outputs(self.fitness, outputs, targets))
+        return np.concatenate(scores)
+
+    def gradient(self, point: Array) -> tuple[float, Array]:
+        """Returns the loss and its gradient (dimension,) at one point."""
+        fitness, targets = self.fitness, self.samples.targets
+        sign = -1 if fitness.higher_is_better else 1
+        fused = self._sum_and_gradient(point, fitness.kind) if fitness.kind else None
+        if fused:
+            total, gradient = fused
+            loss = fitness.loss(fitness.from_sum(np.array([total]), targets))
+            return float(loss[0]), sign * fitness.slope(total, targets) * gradient
+        outputs = self.evaluator.outputs(point[None])
+        scale = 1.0
+        if not fitness.kind:
+            scale = targets.scale
+            outputs, targets = targets.restore(outputs), targets.restored
+        output_gradient = sign * scale * fitness.derivative(outputs[0], targets)
+        gradient = self.evaluator.backward(point, output_gradient)
+        return float(fitness.loss(fitness.score(outputs, targets))[0]), gradient
+
+    def _sum_and_gradient(self, point: Array, kind: Sum) -> tuple[float, Array] | None:
+        """A long table is cut into shards of a fixed size, so that threads change no digit."""
+        if len(self.samples) <= _ROWS_PER_SHARD:
+            return self.evaluator.reduce_gradient(point, kind)
+        by_shard = self._on_threads(lambda shard: shard.reduce_gradient(point, kind), self._shards)
+        parts = [part for part in by_shard if part]
+        if not parts:
+            return None
+        return sum(total for total, _ in parts), np.sum([gradient for _, gradient in parts], axis=0)
+
+    @cached_property
+    def _shards(self) -> list[Evaluator]:
+        firsts = range(0, len(self.samples), _ROWS_PER_SHARD)
+        shards = [self.samples.take(slice(first, first + _ROWS_PER_SHARD)) for first in firsts]
+        return [self.model.bind(shard) for shard in shards]
+
+    def _on_threads(self, work: Callable[[Item], Answer], items: Sequence[Item]) -> list[Answer]:
+        if self.threads == 1:
+            return [work(item) for item in items]
+        return list(_thread_pool(self.threads).map(work, items))
+
+
+def score_outputs(fitness: Fitness, outputs: Array, targets: Targets) -> Array:
+    """Returns the fitness (n,) of outputs (n, rows, outputs), as a search sees it.
+
+    A fitness that is made from a sum sees the scaled target, and any other the user's units.
+    """
+    if fitness.kind:
+        return fitness.score(outputs, targets)
+    return fitness.score(targets.restore(outputs), targets.restored)
+
+
+@cache
+def _thread_pool(threads: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(threads, thread_name_prefix="evomlp")

@@ -1,0 +1,33 @@
+"""One run's rows: split, and then encoded by rules that only the training rows have shaped."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from evomlp import Samples, Table
+from evomlp_training.encoding import Encoding, Fill, Scaling
+from evomlp_training.splitting import Split
+
+
+@dataclass(frozen=True)
+class Parts:
+    """The encoding, and the encoded rows in float64. A part that has no rows is None."""
+
+    encoding: Encoding
+    train: Samples
+    validation: Samples | None
+    test: Samples | None
+
+
+@lru_cache(maxsize=1)  # Runs are ordered so that the next one usually has the same split.
+def split_and_encode(
+    table: Table, split: Split, scaling: Scaling, fill: Fill, seed: tuple[int, ...]
+) -> Parts:
+    """Returns the parts that this seed draws from the table."""
+    train_rows, validation_rows, test_rows = split.divide(table, np.random.default_rng(seed))
+    train = table.take(train_rows)
+    encoding = Encoding.fit(train, scaling, fill)
+    validation = encoding.samples(table.take(validation_rows)) if len(validation_rows) else None
+    test = encoding.samples(table.take(test_rows)) if len(test_rows) else None
+    return Parts(encoding, encoding.samples(train), validation, test)

@@ -25,7 +25,7 @@ class Run:
     Attributes:
         number: Which repetition this is, from 0.
         seed: The study's seed.
-        data: What `Problem.load` returned. Runs share it, so it must not be changed.
+        data: What `Problem.load` returned. In a study, each run gets its own copy.
         threads: How many threads the loss may use.
     """
 

@@ -175,6 +175,24 @@ def test_other_data_are_never_served_a_stored_run(line_fit):
     assert computed(spec_of(line_fit)) == 6
 
 
+class EditsItsData(evomlp.Problem):
+    def load(self):
+        return {"centre": np.array([8.0, 8.0]), "calls": []}
+
+    def instance(self, run):
+        run.data["centre"] /= 2
+        run.data["calls"].append(run.number)
+        centre, height = run.data["centre"], len(run.data["calls"])
+        return evomlp.Instance(lambda x: ((x - centre) ** 2).sum(axis=1) + height, [0, 0], 9)
+
+
+def test_a_run_that_edits_its_data_does_not_reach_the_next():
+    results = run_here(spec_of(EditsItsData))
+    for optimizer in ("pso", "de"):
+        np.testing.assert_allclose(results.arrays("EditsItsData", optimizer, "best"), 4, atol=0.05)
+        np.testing.assert_allclose(results.values("EditsItsData", optimizer, "value"), 1, atol=0.01)
+
+
 def test_a_study_wide_option_goes_to_each_problem_that_has_it_and_does_not_set_it():
     spec = spec_of("sphere", "ackley[dimension=4]", "xor", dimension=7, model={"hidden": [2]})
     for loaded in (load_spec(spec), load_spec(load_spec(spec).to_json())):

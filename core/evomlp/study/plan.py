@@ -1,5 +1,6 @@
 """From a spec to its runs. All that can be refused is refused here, before any run starts."""
 
+import hashlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -148,6 +149,8 @@ def _load(given: Problem, label: str, seed: int, sources: Sources | None) -> Loa
     data = given.load()
     problem = given.settle(data)
     problem.load_all_libraries()
+    pickled = scripts.pack(data)  # Before the trial below, which might edit them.
+    same_data_as = sources.add(label, given.data_digests(data)) if sources else None
     first_run = Run(0, seed, data)
     with reads.observing(packages_of([problem])):  # This process may be a worker too.
         description = given.describe(first_run)
@@ -156,9 +159,8 @@ def _load(given: Problem, label: str, seed: int, sources: Sources | None) -> Loa
         checked_box(instance.lower, instance.upper, instance.precision)
     shared = None
     if data is not None:
-        shared = SharedData(data, description.checksum)
+        shared = SharedData(pickled, description.checksum or hashlib.sha256(pickled).hexdigest())
         description = description.model_copy(update={"checksum": shared.checksum})
-    same_data_as = sources.add(label, given.data_digests(data)) if sources else None
     has_gradient = instance.gradient is not None
     return LoadedProblem(
         problem, shared, description, instance.dimension, has_gradient, same_data_as

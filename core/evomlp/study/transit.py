@@ -1,15 +1,10 @@
 """What travels from the planning process to a worker. Only here is anything pickled."""
 
-import hashlib
 import pickle
-import threading
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from evomlp.study.single_run import Outcome
-from evomlp.usercode import scripts
-
-_opening = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -56,28 +51,18 @@ class Assignment:
     stored: Outcome | None = None
 
 
+@dataclass(frozen=True, eq=False)
 class SharedData:
     """A problem's data. They travel as bytes, so that only a worker needs their classes.
 
     Attributes:
+        pickled: What the problem loaded.
         checksum: Names them, to the workers and in the keys of stored runs.
-        size: Their bytes in transit, which is 0 if they have not travelled.
     """
 
-    def __init__(self, data: Any, checksum: str = "") -> None:
-        self._data = data
-        self._packed: bytes | None = None
-        self.checksum = checksum or hashlib.sha256(scripts.pack(data)).hexdigest()
-        self.size = 0
+    pickled: bytes = field(repr=False)
+    checksum: str
 
-    def open(self) -> Any:
-        """Returns the data, which are unpickled at the first call."""
-        with _opening:
-            if self._packed is not None:
-                self._data = pickle.loads(self._packed)
-                self._packed = None
-        return self._data
-
-    def __getstate__(self) -> dict[str, Any]:
-        packed = self._packed or scripts.pack(self._data)
-        return {"_data": None, "_packed": packed, "checksum": self.checksum, "size": len(packed)}
+    def copy(self) -> Any:
+        """Returns the data for one run, so that a run which edits them cannot reach the next."""
+        return pickle.loads(self.pickled)

@@ -81,7 +81,7 @@ def _outcome(assignment: Assignment, data: SharedData | None) -> Outcome:
     began = time.perf_counter()
     try:
         problem, optimizer = _unpack(assignment.payload)
-        run = Run(assignment.number, assignment.seed, data and data.open(), assignment.threads)
+        run = Run(assignment.number, assignment.seed, data and data.copy(), assignment.threads)
         # BLAS threads would oversubscribe the cores, and their number changes the last digits.
         with _blas(len(sys.modules)).limit(limits=1), time_limit(assignment.time_limit):
             instance = single_run.set_up(problem, run)
@@ -140,7 +140,8 @@ def _remember(checksum: str, data: SharedData | None) -> SharedData | None:
 
 
 def _is_too_much(data: list[SharedData]) -> bool:
-    return len(data) > _MOST_DATA_KEPT or sum(part.size for part in data) > _MOST_BYTES_KEPT
+    size = sum(len(part.pickled) for part in data)
+    return len(data) > _MOST_DATA_KEPT or size > _MOST_BYTES_KEPT
 
 
 @lru_cache(maxsize=1)

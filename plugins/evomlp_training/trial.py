@@ -7,6 +7,7 @@ from evomlp_training.assessment import constant_outputs
 
 ROWS = 64
 _MOST_WEIGHTS = 1_000_000
+_CHECK_OF_PREDICTIONS = "predicts_from_inputs_alone"
 
 
 def try_measures(measures: dict[str, Fitness], targets: Targets) -> None:
@@ -22,9 +23,9 @@ def try_measures(measures: dict[str, Fitness], targets: Targets) -> None:
 
 
 def try_model(model: Model, train: Samples, start: tuple[float, float]) -> bool:
-    """Refuses a model that needs the targets of the rows that it predicts.
+    """Refuses a model that predicts for its training rows other than what it gave in training.
 
-    It is never given them, so its test scores would say nothing about what was trained.
+    Its test scores would say nothing about what was trained.
 
     Returns:
         Whether its prediction for a row depends on the other rows that are predicted with it.
@@ -40,15 +41,32 @@ def try_model(model: Model, train: Samples, start: tuple[float, float]) -> bool:
         return False  # Its outputs are random, so no comparison tells anything.
     predictor = Predictor.fit(model, point, samples)
     predicted = predictor.outputs(samples.inputs)
-    predicts_by_binding = type(model).predict_outputs is Model.predict_outputs
-    if predicts_by_binding and not _agree(with_targets, predicted):
+    if np.shape(predicted) != with_targets.shape:
         raise InputError(
-            f"the outputs of {toolkit.short_name(model)} depend on the targets of the rows that it "
-            "is bound to, and it never gets those of the rows that it predicts. Have fit_state "
-            "return what it fits to the training rows, and use that in predict_outputs"
+            f"predict_outputs of {toolkit.short_name(model)} must give an array (rows, outputs), "
+            f"here {with_targets.shape}, and not {np.shape(predicted)}"
         )
+    if not _agree(with_targets, predicted):
+        _refuse_other_predictions(model)
     half = len(samples) // 2
     return half > 0 and not _agree(predicted[:half], predictor.outputs(samples.inputs[:half]))
+
+
+def _refuse_other_predictions(model: Model) -> None:
+    name = toolkit.short_name(model)
+    if type(model).predict_outputs is Model.predict_outputs:
+        raise InputError(
+            f"the outputs of {name} depend on the targets of the rows that it is bound to, and it "
+            "never gets those of the rows that it predicts. Have fit_state return what it fits to "
+            "the training rows, and use that in predict_outputs"
+        )
+    if _CHECK_OF_PREDICTIONS not in model.exempt:
+        raise InputError(
+            f"predict_outputs of {name} gives other outputs for the training rows than its "
+            "evaluator does, so its scores would not be those of what was trained. Make the two "
+            "agree; or, if they differ on purpose, say why in "
+            f'`exempt = {{"{_CHECK_OF_PREDICTIONS}": "..."}}`'
+        )
 
 
 def _agree(first: Array, second: Array) -> bool:

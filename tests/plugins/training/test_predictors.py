@@ -82,6 +82,22 @@ def test_check_catches_a_model_that_reads_targets_when_it_predicts():
         check_model("elm.py:Peeking")
 
 
+@pytest.mark.parametrize(
+    ("ending", "message"),
+    [(" + 1", "other outputs for the training rows"), ("[:, 0]", r"an array \(rows, outputs\)")],
+)
+def test_a_model_that_predicts_other_than_it_was_trained_is_refused(ending, message):
+    write("elm.py", MACHINES.replace('.state["readout"]', f'.state["readout"]{ending}'))
+    with pytest.raises(InputError, match=message):
+        run_here(small_spec(model="elm.py:Honest"))
+
+
+def test_a_model_may_declare_that_it_predicts_other_than_it_was_trained():
+    shrinking = MACHINES.replace('.state["readout"]', '.state["readout"] * 0.9')
+    write("elm.py", f'{shrinking}    exempt = {{"predicts_from_inputs_alone": "It shrinks."}}\n')
+    assert not run_here(small_spec(model="elm.py:Honest", runs=1)).failures
+
+
 def test_a_model_with_a_state_passes_the_checks(cli):
     assert "keeps its promises" in cli("check", "elm.py:Honest").out
 

@@ -48,7 +48,7 @@ def command(
         if not json:
             terminal.say(str(verdict), _STYLES[verdict.status])
         if verdict.is_fatal:
-            terminal.note("The other checks need a run that works, so mend this first.")
+            terminal.note("The other checks rest on this one, so mend it first.")
             break
     failures = sum(verdict.status == "fail" for verdict in verdicts)
     if json:

@@ -8,14 +8,14 @@ from importlib import import_module
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
 
-from evomlp.components import Optimizer, Options
+from evomlp.components import Optimizer, Options, SpecPath
 from evomlp.data import Array, Column, ColumnKind, Samples, Table, Targets, Task, label_key
 from evomlp.errors import InputError, SearchError
 from evomlp.functions import Function, minimize
 from evomlp.hookspecs import hookimpl
 from evomlp.models import Dataset, Evaluator, Fitness, Model, Predictor
 from evomlp.problems import Assessment, Description, Instance, Problem, Run, Score
-from evomlp.references import DatasetRef, FitnessRef, ModelRef, OptimizerRef, SpecPath
+from evomlp.references import DatasetRef, FitnessRef, ModelRef, OptimizerRef
 from evomlp.search import Result, Search, solve
 
 if TYPE_CHECKING:

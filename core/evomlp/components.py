@@ -7,15 +7,29 @@ listed by `evomlp list` and written to JSON without any code of the plugin's own
 import importlib
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any, ClassVar
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, cast, get_args
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationInfo, model_validator
 
 from evomlp.errors import InputError, suggest
 
 if TYPE_CHECKING:
     from evomlp.search import Search
+
+
+def folder_of(info: ValidationInfo) -> Path | None:
+    """Returns the folder that the paths of a spec under validation are relative to."""
+    return cast(Path | None, (info.context or {}).get("folder", Path()))
+
+
+def _from_the_spec(path: Path, info: ValidationInfo) -> Path:
+    return ((folder_of(info) or Path()) / path.expanduser()).resolve()
+
+
+SpecPath = Annotated[Path, AfterValidator(_from_the_spec)]
+"""The type of an option that is a path, relative to the spec."""
 
 
 class Options(BaseModel):
@@ -38,7 +52,17 @@ class Options(BaseModel):
         for key in given:
             if key not in known:
                 raise ValueError(f"unknown key {key!r}. {suggest(str(key), known)}")
-        return {key: _without_numpy(value) for key, value in given.items()}
+        return cls._default_paths() | {key: _without_numpy(value) for key, value in given.items()}
+
+    @classmethod
+    def _default_paths(cls) -> dict[str, Any]:
+        """They count as given, so that they too are resolved, and saved in full with the spec."""
+        return {
+            name: field.default
+            for name, field in cls.model_fields.items()
+            if isinstance(field.default, str | Path)
+            and SpecPath in (field.rebuild_annotation(), *get_args(field.annotation))
+        }
 
 
 def _without_numpy(value: Any) -> Any:

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 _UNION_MEMBER = re.compile(r"constrained-|literal\[|function-|float$")
 """Pydantic puts the members of a union into an error's location, where they only confuse."""
-_NOT_A_PLUGIN = {"evomlp", "evomlp_training", "numpy", "scipy", "pydantic", "contextlib"}
+_NOT_A_PLUGIN = {"evomlp", "numpy", "scipy", "pydantic", "contextlib"}
 
 
 class InputError(ValueError):
@@ -78,10 +78,10 @@ def cause_of(error: BaseException) -> str:
             location = ""
         elif module.partition(".")[0] not in _NOT_A_PLUGIN:
             location = f" ({Path(frame.f_code.co_filename).name}, line {line})"
-    message = " ".join(str(error).split())[:500]
-    return " ".join(
-        [f"{type(error).__name__}: {message}{location}", *getattr(error, "__notes__", ())]
-    )
+    message = f"{type(error).__name__}: {error}"
+    if isinstance(error, ValidationError):
+        message = str(explain(error, error.title))
+    return " ".join([" ".join(message.split())[:500] + location, *getattr(error, "__notes__", ())])
 
 
 def as_valid_text(text: str) -> str:

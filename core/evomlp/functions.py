@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, ClassVar
 
 import numpy as np
@@ -60,6 +61,10 @@ class Function(Problem):
         """Returns the same instance for every run. The runs differ in the search's seed."""
         if not (hasattr(self, "lower") and hasattr(self, "upper")):
             raise InputError(f"{type(self).__name__} needs its box, as in `lower = (0.0, 0.0)`")
+        if run.data is not None and not self._defines("instance"):
+            raise InputError(
+                "a Function gets no data from `load`; subclass evomlp.Problem for that"
+            )
         lower = self.lower
         if np.ndim(lower) == 0 and hasattr(self, "dimension"):
             lower = np.broadcast_to(lower, self.dimension)
@@ -181,7 +186,9 @@ class _BatchChecker:
         try:
             losses = np.atleast_1d(self.function(points))
         except Exception as error:
-            error.add_note(f"It was given an array of shape {points.shape}. {self.advice}")
+            with suppress(Exception):
+                self.function(points[0])  # If this fails too, the batch was not the cause.
+                error.add_note(f"It was given an array of shape {points.shape}. {self.advice}")
             raise
         if losses.shape != (len(points),):
             raise SearchError(

@@ -8,16 +8,9 @@ import json
 from pathlib import Path
 from typing import Annotated, Any, TypeVar, cast
 
-from pydantic import (
-    AfterValidator,
-    PlainSerializer,
-    PlainValidator,
-    ValidationError,
-    ValidationInfo,
-    WithJsonSchema,
-)
+from pydantic import PlainSerializer, PlainValidator, ValidationError, WithJsonSchema
 
-from evomlp.components import Component, Optimizer
+from evomlp.components import Component, Optimizer, folder_of
 from evomlp.errors import InputError, explain
 from evomlp.models import Dataset, Fitness, Model
 from evomlp.registry import installed, require_component
@@ -155,21 +148,12 @@ def spell_value(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value, separators=(",", ":"))
 
 
-def folder_of(info: ValidationInfo) -> Path | None:
-    """Returns the folder that the paths of a spec under validation are relative to."""
-    return cast(Path | None, (info.context or {}).get("folder", Path()))
-
-
 def _reference_to(kind: type[Component]) -> tuple[object, ...]:
     return (
         PlainValidator(lambda value, info: build(kind, value, folder_of(info))),
         PlainSerializer(lambda value, info: describe(value, defaults=not info.exclude_unset)),
         WithJsonSchema({"x-component": kind.__name__}),  # study/schema.py fills in the options.
     )
-
-
-def _from_the_spec(path: Path, info: ValidationInfo) -> Path:
-    return ((folder_of(info) or Path()) / path.expanduser()).resolve()
 
 
 OptimizerRef = Annotated[Optimizer, *_reference_to(Optimizer)]
@@ -180,5 +164,3 @@ FitnessRef = Annotated[Fitness, *_reference_to(Fitness)]
 """The type of an option that is a measure."""
 DatasetRef = Annotated[Dataset, *_reference_to(Dataset)]
 """The type of an option that is a data set."""
-SpecPath = Annotated[Path, AfterValidator(_from_the_spec)]
-"""The type of an option that is a path, relative to the spec."""

@@ -1,11 +1,11 @@
 """Helpers for the authors of plugins. The built-in plugins use these, and nothing more private."""
 
+from evomlp.components import folder_of
 from evomlp.errors import cause_of, nearest, suggest
 from evomlp.references import (
     as_options,
     definition_of,
     describe,
-    folder_of,
     resolve,
     short_name,
     spell,

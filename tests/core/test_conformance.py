@@ -156,6 +156,20 @@ def test_a_data_set_that_is_unseeded_and_leaks_its_target_is_caught():
         check_dataset(Unseeded)
 
 
+def test_an_evaluator_without_a_dimension_fails_one_check_and_not_all_that_follow():
+    class Sizeless(evomlp.Evaluator):
+        def outputs(self, points):
+            return points
+
+    class Forgetful(evomlp.Model):
+        def bind(self, samples):
+            return Sizeless()
+
+    with pytest.raises(CheckFailure, match="Sizeless has no dimension") as failure:
+        check_model(Forgetful)
+    assert str(failure.value).count("likely fix") == 1
+
+
 def test_a_model_that_mixes_the_points_of_a_batch_is_caught():
     class Mixing(MLP):
         def bind(self, samples):

@@ -355,6 +355,72 @@ def test_misshapen_constraints_fail_without_blaming_the_optimizer(expression, me
     assert all(message in cause and "pso.py" not in cause for cause in causes)
 
 
+def test_an_error_that_one_point_would_meet_too_is_not_blamed_on_the_batch():
+    write("my.py", BOWL.replace("return (x[:, 0]", "return self.data + (x[:, 0]"))
+    (_, _, _, cause), *_ = run_here(spec_of("my.py:Bowl")).failures
+    assert cause.endswith("has no attribute 'data' (my.py, line 9)")
+
+
+def test_a_function_that_loads_data_is_sent_to_problem():
+    write("my.py", f"{BOWL}\n    def load(self):\n        return [1.0]\n")
+    with pytest.raises(InputError, match=r"subclass evomlp\.Problem"):
+        run_here(spec_of("my.py:Bowl"))
+
+
+@pytest.mark.parametrize("annotation", ["evomlp.SpecPath", "evomlp.SpecPath | None"])
+def test_a_default_path_is_found_beside_the_spec_and_again_from_anywhere(annotation, monkeypatch):
+    write("work/fit.py", LINE_FIT.replace("evomlp.SpecPath", f'{annotation} = "points.txt"'))
+    write("work/points.txt", "0 1\n1 3\n")
+    spec_file = write("work/line.json", json.dumps(spec_of("fit.py:LineFit")))
+    assert computed(spec_file) == 6
+    monkeypatch.chdir("study")
+    assert computed("spec.json", ".") == 0
+
+
+SLIPS = [
+    ("np.loadtxt(self.path)", "np.loadtxt('absent.txt')", r"absent.txt not found.*line 15"),
+    ('Score(column="worst",', 'Score(colum="worst",', r"Score: unknown key 'colum'.*line 31"),
+    ("run.data.x,", "run.data.z,", r"no attribute 'z'.*line 18"),
+]
+
+
+@pytest.mark.parametrize(("old", "new", "message"), SLIPS)
+def test_a_slip_in_setting_up_names_its_problem_and_its_line(line_fit, old, new, message):
+    write("fit.py", LINE_FIT.replace(old, new))
+    with pytest.raises(InputError, match=rf"^problems\[0\] \(line\): .*{message}"):
+        run_here(spec_of(line_fit))
+
+
+@pytest.mark.parametrize(("old", "new", "message"), SLIPS)
+def test_check_stops_at_a_slip_in_setting_up_and_guesses_no_other_cause(
+    line_fit, old, new, message
+):
+    write("fit.py", LINE_FIT.replace(old, new))
+    whole = rf"^can_be_set_up.*\n.*{message}.*\n  likely fix: Mend the error that was seen.$"
+    with pytest.raises(CheckFailure, match=whole):
+        check_problem("fit.py:LineFit[path=points.txt]")
+
+
+def test_a_score_may_be_an_array_of_one_number(line_fit):
+    write("fit.py", LINE_FIT.replace("abs(residuals).max()", "np.array([2.5])"))
+    assert run_here(spec_of(line_fit)).values("line", "pso", "worst").tolist() == [2.5] * 3
+
+
+@pytest.mark.parametrize("score", ["residuals", "'2.5'", "None"])
+def test_a_score_that_is_not_one_number_is_named(line_fit, score):
+    write("fit.py", LINE_FIT.replace("abs(residuals).max()", score))
+    (_, _, _, cause), *_ = run_here(spec_of(line_fit)).failures
+    assert "the score 'worst' must be one number" in cause
+
+
+def test_noise_from_numpys_global_generator_repeats_under_check_as_in_a_study():
+    noisy = BOWL.replace("+ 7", "+ 7 + np.random.rand(len(x))")
+    write("my.py", f"import numpy as np\n{noisy}")
+    check_problem("my.py:Bowl")
+    runs = [timeless(run_here(spec_of("my.py:Bowl"), folder)) for folder in ("one", "two")]
+    assert runs[0] == runs[1]
+
+
 def test_a_misnamed_constraint_is_refused():
     write("my.py", f"{BOWL}\n    def constraint(self, x):\n        return 3 - x\n")
     with pytest.raises(InputError, match="`constraint` is never called"):

@@ -5,10 +5,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from pydantic import ValidationError
-
 from evomlp.components import Component, Optimizer
-from evomlp.errors import InputError, SearchError, explain
+from evomlp.errors import InputError, SearchError, cause_of
 from evomlp.problems import Description, Problem, Run
 from evomlp.references import as_options, describe, resolve, short_name
 from evomlp.search import checked_box
@@ -138,10 +136,10 @@ def too_much_memory(needed: int, limit: int, source_of_limit: str) -> str:
 def _blamed_on(culprit: str) -> Iterator[None]:
     try:
         yield
-    except ValidationError as error:
-        raise explain(error, culprit) from None
     except (InputError, SearchError) as error:
         raise InputError(f"{culprit}: {error}") from error
+    except Exception as error:
+        raise InputError(f"{culprit}: {cause_of(error)}") from error
 
 
 def _load(given: Problem, label: str, seed: int, sources: Sources | None) -> LoadedProblem:

@@ -89,9 +89,7 @@ def assess(instance: Instance, searched: Outcome, loss_column: str) -> Outcome:
         raise SearchError(f"`assess` must return an evomlp.Assessment, not {assessment!r:.60}")
     scores = {loss_column: loss}
     for name, score in assessment.scores.items():
-        if name in (*RUN_COLUMNS, *CONDUCT_COLUMNS):
-            raise SearchError(f"a score cannot be called {name!r}, which runs.csv already has")
-        scores[name] = bool(score) if isinstance(score, bool | np.bool_) else float(score)
+        scores[name] = _checked_score(name, score)
     arrays = {name: _checked_array(name, array) for name, array in assessment.arrays.items()}
     arrays[BEST] = best if assessment.point is None else np.asarray(assessment.point, np.float64)
     arrays[CURVE] = curve
@@ -99,6 +97,15 @@ def assess(instance: Instance, searched: Outcome, loss_column: str) -> Outcome:
     details |= searched.details
     text = None if assessment.text is None else str(assessment.text)
     return replace(searched, scores=scores, details=details, arrays=arrays, text=text)
+
+
+def _checked_score(name: str, score: object) -> float:
+    if name in (*RUN_COLUMNS, *CONDUCT_COLUMNS):
+        raise SearchError(f"a score cannot be called {name!r}, which runs.csv already has")
+    array = np.asarray(score)
+    if array.size != 1 or array.dtype.kind not in "biuf":
+        raise SearchError(f"the score {name!r} must be one number, not {score!r:.60}")
+    return bool(array.item()) if array.dtype == bool else float(array.item())
 
 
 def _checked_array(name: str, values: Array) -> Array:

@@ -14,19 +14,37 @@ from evomlp.testing.random_rows import Rows, rows
 PROMISES = Promises()
 
 
-@PROMISES.add("Return an array (n, rows, outputs), in which no network depends on another.")
-def scores_each_network_alone(model: Model) -> None:
-    """A batch gives finite outputs of the right shape, as its networks do alone or in float32."""
+@PROMISES.add(
+    "Have bind return an Evaluator that has a `dimension`, and whose outputs are an array "
+    "(n, rows, outputs).",
+    is_foundation=True,
+)
+def gives_outputs(model: Model) -> None:
+    """Bound to some rows, it maps a batch of points to finite outputs of the right shape."""
 
     def test(case: Rows) -> None:
         rng, samples = case.draw()
         evaluator = model.bind(samples)
+        require(hasattr(evaluator, "dimension"), f"{type(evaluator).__name__} has no dimension")
         points = rng.uniform(-1, 1, (3, evaluator.dimension))
         points.flags.writeable = False
         outputs = evaluator.outputs(points)
         shape = (3, *samples.targets.values.shape)
         require(outputs.shape == shape, f"its outputs have shape {outputs.shape}, not {shape}")
         require(np.isfinite(outputs).all(), "an output is not finite")
+
+    for_all(rows(), test)
+
+
+@PROMISES.add("Compute each network's outputs from its own point, in the inputs' precision.")
+def scores_each_network_alone(model: Model) -> None:
+    """A network gives the same outputs alone as in a batch, and in float32 as in float64."""
+
+    def test(case: Rows) -> None:
+        rng, samples = case.draw()
+        evaluator = model.bind(samples)
+        points = rng.uniform(-1, 1, (3, evaluator.dimension))
+        outputs = evaluator.outputs(points)
         alone = evaluator.outputs(points[1:2])
         require(np.allclose(outputs[1:2], alone), "a network's outputs depend on its batch")
         in_float32 = model.bind(samples.astype(np.float32)).outputs(points.astype(np.float32))
@@ -38,7 +56,8 @@ def scores_each_network_alone(model: Model) -> None:
 
 @PROMISES.add(
     "A model never gets the targets of the rows that it predicts. Have fit_state return what it "
-    "fits to the training rows, and compute the outputs from that in predict_outputs."
+    "fits to the training rows, and compute the outputs from that in predict_outputs.",
+    is_foundation=True,
 )
 def predicts_from_inputs_alone(model: Model) -> None:
     """Given only the inputs of its training rows, it predicts what it gave for them in training."""

@@ -1,6 +1,7 @@
 """What a problem promises."""
 
 import pickle
+from copy import deepcopy
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,6 +12,7 @@ from evomlp.search import Search
 from evomlp.study import single_run
 from evomlp.testing.promise import Inapplicable, Promises, require, require_true_gradient
 from evomlp.usercode import scripts
+from evomlp.usercode.generators import global_generators_seeded
 
 PROMISES = Promises()
 _POINTS = 7
@@ -29,28 +31,36 @@ class _FirstRun:
     def of(cls, given: Problem) -> "_FirstRun":
         run = Run(data=given.load())
         problem = given.settle(run.data)
-        points = Search(single_run.set_up(problem, run), _POINTS).sample(_POINTS)
+        points = Search(single_run.set_up(problem, deepcopy(run)), _POINTS).sample(_POINTS)
         points.flags.writeable = False
-        return cls(problem, run, given.describe(run), points)
+        return cls(problem, run, given.describe(deepcopy(run)), points)
 
     def instance(self) -> Instance:
-        return single_run.set_up(self.problem, self.run)
+        return single_run.set_up(self.problem, deepcopy(self.run))
 
     def losses(self, rows: slice = slice(None)) -> Array:
-        return np.asarray(self.instance().loss(self.points[rows]), dtype=np.float64)
+        with global_generators_seeded(0):  # As in a study, where noise may come from np.random.
+            return np.asarray(self.instance().loss(self.points[rows]), dtype=np.float64)
 
 
-@PROMISES.add(
-    "Mend the error that was seen. A loss gets points (n, dimension), so variable i is x[:, i]."
-)
+@PROMISES.add("Return a Description from describe().", is_foundation=True)
+def can_be_set_up(problem: Problem) -> None:
+    """It loads its data, describes itself, and gives an instance with a finite box."""
+    description = _FirstRun.of(problem).description
+    require(isinstance(description, Description), f"describe() gave {description!r:.60}")
+
+
+@PROMISES.add("A loss gets points (n, dimension), so variable i is x[:, i].", is_foundation=True)
 def scores_a_batch(problem: Problem) -> None:
-    """It has a box, and gives one loss for each point of a batch, not all of them NaN."""
+    """It gives one loss for each point of a batch, not all of them NaN."""
     losses = _FirstRun.of(problem).losses()
     require(losses.shape == (_POINTS,), f"{_POINTS} points gave losses of shape {losses.shape}")
     require(not np.isnan(losses).all(), "every loss is NaN")
 
 
-@PROMISES.add("Draw only from run.generator(), and change nothing in run.data, self or a module.")
+@PROMISES.add(
+    "Draw only from run.generator(), and change nothing in self or a module.", is_foundation=True
+)
 def is_the_same_for_every_optimizer(problem: Problem) -> None:
     """Two instances of one run give the same losses, so that all optimizers meet the same task."""
     first = _FirstRun.of(problem)
@@ -66,7 +76,10 @@ def scores_each_point_alone(problem: Problem) -> None:
     require(agree, "two points got other losses when they came without the rest")
 
 
-@PROMISES.add("Return every score of describe() from assess, under the name of its column.")
+@PROMISES.add(
+    "Have assess return an Assessment with a number for every score of describe(), under the name "
+    "of its column."
+)
 def gives_the_scores_it_describes(problem: Problem) -> None:
     """An assessment can be stored, and has each score that the report is told of."""
     first = _FirstRun.of(problem)
@@ -105,7 +118,3 @@ def travels(problem: Problem) -> None:
     arrived = replace(first, problem=copy, run=Run(data=data))
     agree = np.array_equal(arrived.losses(), first.losses(), equal_nan=True)
     require(agree, "its losses changed on the way to a worker")
-
-
-FOUNDATIONS = PROMISES[:2]
-"""The other checks compare losses, so they would fail for the same cause as either of these."""

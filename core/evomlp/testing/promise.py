@@ -33,21 +33,25 @@ class Promise:
         test: Takes the component. It is named for the promise, and its docstring states it.
         fix: What most likely mends a component that breaks it.
         is_advice: Whether breaking it is allowed, though seldom meant, so that it only warns.
+        is_foundation: Whether the later promises rest on it, and would fail for the same cause.
     """
 
     test: Test
     fix: str
     is_advice: bool = False
+    is_foundation: bool = False
 
 
 class Promises(list[Promise]):
     """The promises of one kind of component, in the order in which they are checked."""
 
-    def add(self, fix: str, *, is_advice: bool = False) -> Callable[[Test], Test]:
+    def add(
+        self, fix: str, *, is_advice: bool = False, is_foundation: bool = False
+    ) -> Callable[[Test], Test]:
         """Returns a decorator that adds its function as a promise."""
 
         def register(test: Test) -> Test:
-            self.append(Promise(test, fix, is_advice))
+            self.append(Promise(test, fix, is_advice, is_foundation))
             return test
 
         return register

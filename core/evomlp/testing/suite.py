@@ -67,7 +67,7 @@ class Check:
         except Broken as broken:
             if isinstance(broken.__cause__, Inapplicable):
                 return str(broken.__cause__)
-            failure = self._failure(str(broken), broken.case, self.promise.fix)
+            failure = self._failure(str(broken), broken.case, self._likely_fix(broken))
             if self.promise.is_advice:
                 warnings.warn(str(failure), CheckWarning, stacklevel=2)
                 return None
@@ -75,9 +75,15 @@ class Check:
             raise failure from broken.__cause__
         return None
 
+    def _likely_fix(self, broken: Broken) -> str:
+        # A foundation is the first check to call its methods, so it meets every slip in them.
+        if self.promise.is_foundation and broken.__cause__:
+            return "Mend the error that was seen."
+        return self.promise.fix
+
     def _nothing_else_can_work(self) -> bool:
         if self.promise is not optimizer_checks.PROMISES[0]:
-            return self.promise in problem_checks.FOUNDATIONS
+            return self.promise.is_foundation
         try:
             watch(cast(Optimizer, self.component), Case(evaluations=2000))
         except (Exception, Stuck):

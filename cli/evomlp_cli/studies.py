@@ -68,7 +68,10 @@ def conduct(plan: Plan, options: dict[str, Any], spec_file: Path | None = None) 
         terminal.note("Run the same command again to resume.")
         raise typer.Exit(1) from None
     if results.failures:
-        terminal.note("Run the same command again to retry the failed runs.")
+        terminal.note(
+            "Once the cause is mended, run the same command again to retry the failed runs. "
+            "`evomlp check` tests a problem, model or optimizer alone."
+        )
     if results.failures or not is_all_written:
         raise typer.Exit(1)
 

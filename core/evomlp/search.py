@@ -362,7 +362,8 @@ class Search:
             offered = np.concatenate(self._first_samples)[: len(batch)]
             self._first_samples = []
             if offered.shape == batch.shape:
-                conduct.shared_start = bool(np.allclose(batch, offered, atol=1e-6))
+                rounding = 1e-6 * (self.upper - self.lower)
+                conduct.shared_start = bool((abs(batch - offered) <= rounding).all())
 
 
 def _keep_freed_memory() -> None:

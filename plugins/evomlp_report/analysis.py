@@ -1,5 +1,6 @@
 """A study's results as contests, by what each problem has said of itself in its description."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -159,6 +160,18 @@ class ProblemAnalysis:
             if len(runs):
                 curves[name] = np.where(runs < INFEASIBLE, runs, np.inf)
         return curves
+
+    @cached_property
+    def first_losses(self) -> dict[int, list[float]]:
+        """By run, the loss of the shared first point for each optimizer that started there."""
+        losses = defaultdict[int, list[float]](list)
+        for name, curves in self.curves.items():
+            runs = self.results.runs(self.label, name)
+            finished = [run for run, outcome in runs.items() if not outcome.error]
+            for run, curve in zip(finished, curves, strict=True):
+                if runs[run].details.get("shared_start"):
+                    losses[run].append(curve[1, 0])
+        return losses
 
 
 class Analysis:

@@ -42,12 +42,14 @@ def on_score(problem: ProblemAnalysis) -> list[str]:
 
 
 def on_search(problem: ProblemAnalysis) -> list[str]:
-    """Returns who leads in what the search minimised; or, if that is the score, the best point."""
-    if not problem.fitness.means:
-        return []
-    if problem.has_own_fitness:
-        return [_standing(problem.fitness, problem.fitness_title)]
-    return [_best_run(problem)]
+    """Returns who leads in what the search minimised, if not the score, and the best run."""
+    lines = []
+    if problem.fitness.means and problem.has_own_fitness:
+        lines.append(_standing(problem.fitness, problem.fitness_title))
+    # The best of many scores on held-out data is luck, and a network's weights tell nothing.
+    if problem.score.means and not (problem.is_training or problem.is_tested):
+        lines.append(_best_run(problem))
+    return lines
 
 
 def _best_run(problem: ProblemAnalysis) -> str:

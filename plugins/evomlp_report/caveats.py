@@ -98,8 +98,27 @@ def early_stops(analysis: Analysis) -> list[str]:
 
 def on_a_problem(problem: ProblemAnalysis) -> list[str]:
     """Returns all that must be read with the scores of a problem that has some."""
-    lines = [*_unequal_runs(problem), *_faulty_runs(problem), *_against_the_baseline(problem)]
-    return [*lines, *_beyond_the_optimum(problem), *problem.record.caveats]
+    return [
+        *unpaired_runs(problem),
+        *_unequal_runs(problem),
+        *_faulty_runs(problem),
+        *_against_the_baseline(problem),
+        *_beyond_the_optimum(problem),
+        *problem.record.caveats,
+    ]
+
+
+def unpaired_runs(problem: ProblemAnalysis) -> list[str]:
+    """Says if the optimizers did not meet the same losses, as their shared first point shows."""
+    compared = [losses for losses in problem.first_losses.values() if len(losses) > 1]
+    differing = sum(not np.allclose(losses, losses[0], rtol=1e-3, atol=0) for losses in compared)
+    if 2 * differing <= len(compared):  # Rounding may tip a count of errors now and then.
+        return []
+    return [
+        f"On {problem.label}, the same first point had different losses for different optimizers "
+        f"in {differing} of {counted(len(compared), 'run')}: the problem is noisy, or draws random "
+        "numbers that are not its run's, so its runs are not truly paired."
+    ]
 
 
 def _beyond_the_optimum(problem: ProblemAnalysis) -> list[str]:

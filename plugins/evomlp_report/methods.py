@@ -54,6 +54,7 @@ def paragraph(analysis: Analysis, source: str) -> list[Piece]:
         *caveats.early_stops(analysis),
         *caveats.cut_schedules(analysis),
         *caveats.mixed_reads(analysis.results),
+        *(line for problem in analysis.problems for line in caveats.unpaired_runs(problem)),
         *_starts(analysis),
         f"The optimizers' settings were {'; '.join(optimizer_settings(analysis.results))}.",
     ]
@@ -200,8 +201,11 @@ def _starts(analysis: Analysis) -> list[str]:
     if sharing:
         is_everyone = len(sharing) == len(analysis.optimizers) > 1
         subject = "all optimizers" if is_everyone else listed(sharing)
-        points = "the same sequence of points" if len(sharing) > 1 else "points"
-        sentences.append(f"Within a run, {subject} started from {points}, uniform in {offered}.")
+        if len(sharing) > 1:
+            start = f"Within a run, {subject} started from the same sequence of points,"
+        else:
+            start = f"The first points of {subject} were"
+        sentences.append(f"{start} uniform in {offered}.")
     for name in [name for name in runs if name not in sharing]:
         sentence = f"The first points of {name} were not the shared ones"
         if analysis.is_all_training or len(analysis.problems) == 1:  # Others differ in units.

@@ -161,7 +161,9 @@ def tests(
         f"{subject}. {_method(contest, noun)}; p is Holm-adjusted over all "
         f"{len(contest.differences)} pairs, the interval is not"
     )
-    header = ["optimizer", "against", "n", "lead", "95% interval", "p", "significant at 5%"]
+    # Hodges and Lehmann's estimate is a median, so it may differ from the lead in the mean.
+    title = "median lead" if contest.test is signed_ranks else "lead"
+    header = ["optimizer", "against", "n", title, "95% interval", "p", "significant at 5%"]
     is_folded = all_pairs and len(rows) > _MOST_PAIRS_SHOWN
     return ReportTable(name, caption, header, rows, is_folded)
 

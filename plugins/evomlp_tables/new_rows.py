@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from evomlp import Column, ColumnKind, InputError, label_key
-from evomlp.toolkit import nearest, suggest
+from evomlp.toolkit import nearest
 from evomlp_tables.schema import ColumnSchema, TableSchema
 from evomlp_tables.sheet import LOST_FORMULAS, Sheet
 from evomlp_tables.times import SECONDS_IN_A_COUNT
@@ -68,8 +68,11 @@ def _find_by_name(sheet: Sheet, wanted: Collection[str]) -> list[int]:
 
     message = f"it lacks {', '.join(map(repr, lacking[:30]))}, which the model needs."
     unused = [name for index, name in enumerate(sheet.names) if index not in indices]
-    if nearest(lacking[0], unused):  # A mere list of the unused columns would not help.
-        message += f" {suggest(lacking[0], unused)}"
+    renamings = [
+        f"{similar!r} to {name!r}" for name in lacking[:30] for similar in nearest(name, unused)[:1]
+    ]
+    if renamings:
+        message += f" If they mean the same, rename {', '.join(renamings)}."
     raise InputError(message)
 
 

@@ -195,7 +195,10 @@ def test_predict_takes_a_single_row(cli, trained):
 def test_predict_names_a_column_that_is_missing(cli, trained):
     write_csv("lacking.csv", [{"heats": 1, "noise": 2, "maker": "x", "fitted": "2020-01-01"}])
     message = cli("predict", "m.model", "lacking.csv", status=2).err
-    assert "lacks 'heat', which the model needs. Did you mean 'heats'" in message
+    assert (
+        "lacks 'heat', which the model needs. If they mean the same, rename 'heats' to 'heat'"
+        in message
+    )
 
 
 def test_export_names_its_c_function_after_the_file(cli, trained):

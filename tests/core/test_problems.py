@@ -163,7 +163,9 @@ def test_a_problem_gets_its_data_and_stores_its_own_scores_arrays_and_details(li
 def test_a_problems_description_reaches_the_report_without_its_code(line_fit, cli, no_figures):
     run_here(spec_of(line_fit))
     Path("fit.py").unlink()
-    assert "best mean largest residual" in cli("report", "study").out
+    printed = " ".join(cli("report", "study").out.split())
+    assert "best mean largest residual" in printed
+    assert re.search(r"The best largest residual, \S+ came from run \d of \w+, at \(", printed)
     methods = Path("study/manuscript/methods.tex").read_text()
     assert "The line had an intercept." in methods
     assert r"line~\cite{legendre}" in methods
@@ -335,6 +337,20 @@ class Faulty(evomlp.Problem):
 def test_a_planted_fault_in_a_problem_is_caught(fault, promise):
     with pytest.raises(CheckFailure, match=f"^{promise}"):
         check_problem(Faulty(fault=fault))
+
+
+@pytest.mark.parametrize(("fault", "is_said"), [("unseeded", True), ("none", False)])
+def test_the_report_says_when_optimizers_met_different_problems(fault, is_said, cli, no_figures):
+    run_here(spec_of(Faulty(fault=fault), runs=5, budget={"evaluations": 100}))
+    printed = " ".join(cli("report", "study").out.split())
+    methods = " ".join(Path("study/manuscript/methods.tex").read_text().split())
+    assert ("not truly paired" in printed, "not truly paired" in methods) == (is_said, is_said)
+
+
+def test_seeded_noise_is_the_same_for_every_optimizer(cli, no_figures):
+    optimizers = ["pso[population=10]", "de", "cma-es", "gwo"]
+    run_here(spec_of("noisy-quartic[dimension=2]", optimizers=optimizers))
+    assert "paired" not in cli("report", "study").out
 
 
 def test_an_unseeded_problem_fails_one_check_and_not_all_that_follow():

@@ -69,8 +69,9 @@ class Registry:
             if entry:
                 return entry.definition
         known = [other for kind in kinds for other in self.tables[kind]]
-        noun = " or ".join(KINDS[kind].noun for kind in kinds)
-        lines = [f"unknown {noun} {name!r}. {suggest(name, known)}"]
+        noun = " or ".join(KINDS[kind].noun for kind in kinds) if len(kinds) < 3 else "component"
+        advice = "Name a class in a file as file.py:Class." if ":" in name else suggest(name, known)
+        lines = [f"unknown {noun} {name!r}. {advice}"]
         lines += [f"Note: {warning}" for warning in self.warnings]
         if _NAME.fullmatch(name[:200]) and Path(name[:200], "pyproject.toml").exists():
             lines.append(f"If it is the package in ./{name}, install it: pip install -e ./{name}")

@@ -75,6 +75,7 @@ def test_a_description_holds_nested_defaults_and_resolves_to_the_same_optimizer(
         ("missing.py:Mine", "cannot read"),
         ("my.py:Hillclimer", "Did you mean 'HillClimber'"),
         ("my.py", r"my\.py:Name"),
+        ("my:HillClimber", r"as file\.py:Class"),
         ("my.py:EVOMLP_API", "must be a subclass"),
         ("untyped.py:HillClimber", "An option needs a type"),
         ("with_init.py:HillClimber", "self.size cannot be set: declare an option"),

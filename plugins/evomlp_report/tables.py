@@ -161,9 +161,7 @@ def tests(
         f"{subject}. {_method(contest, noun)}; p is Holm-adjusted over all "
         f"{len(contest.differences)} pairs, the interval is not"
     )
-    # Hodges and Lehmann's estimate is a median, so it may differ from the lead in the mean.
-    title = "median lead" if contest.test is signed_ranks else "lead"
-    header = ["optimizer", "against", "n", title, "95% interval", "p", "significant at 5%"]
+    header = ["optimizer", "against", "n", "lead", "95% interval", "p", "significant at 5%"]
     is_folded = all_pairs and len(rows) > _MOST_PAIRS_SHOWN
     return ReportTable(name, caption, header, rows, is_folded)
 
@@ -176,7 +174,7 @@ def _is_significant(judge: Contest | Ranking, first: str, second: str) -> str:
 
 def _method(contest: Contest, noun: str) -> str:
     if contest.test is signed_ranks:
-        return "Wilcoxon's signed ranks and the Hodges-Lehmann lead, both without pairs that tie"
+        return "Wilcoxon's signed ranks and median (Hodges-Lehmann) lead, without pairs that tie"
     if contest.test is signs:
         lead = f"the share won minus the share lost, of {noun}s that do not tie"
         return f"Sign test; the lead is {lead}"

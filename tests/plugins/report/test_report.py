@@ -100,6 +100,12 @@ def test_every_pair_of_optimizers_is_compared(labelled):
     assert len(read_csv(labelled.manuscript / "tables/cosine-score-pairs.csv")) == 6
 
 
+@pytest.mark.parametrize("table", ["cosine-score-pairs", "cosine-training-pairs"])
+def test_a_table_of_pairs_has_the_same_columns_under_any_test(labelled, table):
+    row = read_csv(labelled.manuscript / f"tables/{table}.csv")[0]
+    assert ",".join(row) == "optimizer,against,n,lead,95% interval,p,significant at 5%"
+
+
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
 def test_the_manuscript_compiles_with_its_references(labelled):
     manuscript = shutil.copytree(labelled.manuscript, Path("manuscript"))

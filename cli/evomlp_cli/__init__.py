@@ -25,6 +25,7 @@ from evomlp_cli import (
     train,
     validate,
 )
+from evomlp_cli.interrupts import interruptible
 
 app = typer.Typer(
     add_completion=False,
@@ -71,13 +72,6 @@ def _options(
     """Declares the options that come before a command's name."""
 
 
-def _is_caused_by_ctrl_c(error: BaseException | None) -> bool:
-    """Looks through the causes, since a compiled module that is interrupted raises ImportError."""
-    if error is None:
-        return False
-    return isinstance(error, KeyboardInterrupt) or _is_caused_by_ctrl_c(error.__cause__)
-
-
 def _keeping_json_alone() -> AbstractContextManager[None]:
     if "--json" not in sys.argv or "--help" in sys.argv:
         return nullcontext()
@@ -100,11 +94,11 @@ def main() -> None:
     """Runs the command in `sys.argv`, and exits with its status."""
     _prepare_streams()
     try:
-        with _keeping_json_alone():
+        with interruptible(), _keeping_json_alone():
             app(prog_name="evomlp")
+    except KeyboardInterrupt:
+        sys.exit(130)
     except Exception as error:
-        if _is_caused_by_ctrl_c(error):
-            sys.exit(130)
         from evomlp_cli.terminal import exit_status_of
 
         sys.exit(exit_status_of(error))

@@ -2,8 +2,11 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
+import time
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -285,12 +288,30 @@ def test_an_error_in_a_ratings_units_makes_it_a_quantity(cli):
     assert "regression, from 1 to 5" in cli(*train, "--metric", "mae").out
 
 
-def test_ctrl_c_inside_an_import_is_an_interruption_and_no_error(cli, monkeypatch):
-    def interrupted(*_):
-        raise ImportError("initialization failed") from KeyboardInterrupt()
+def ctrl_c_in_compiled_code(*_):
+    with suppress(KeyboardInterrupt):
+        signal.raise_signal(signal.SIGINT)
+    raise ValueError("Invalid affine transformation matrix")
 
-    monkeypatch.setattr("evomlp_cli.studies.conduct", interrupted)
-    assert cli("compare", "xor", status=130).err == ""
+
+def ctrl_c_in_a_finalizer(*_):
+    class Doomed:
+        def __del__(self):
+            signal.raise_signal(signal.SIGINT)
+
+    Doomed()
+    for _ in range(1000):
+        time.sleep(0.01)
+
+
+@pytest.mark.parametrize("work", [ctrl_c_in_compiled_code, ctrl_c_in_a_finalizer])
+def test_ctrl_c_is_an_interruption_wherever_it_lands(work, cli, monkeypatch):
+    monkeypatch.setattr("evomlp_cli.studies.conduct", work)
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)  # It may be ignored.
+    try:
+        assert cli("compare", "xor", status=130).err == ""
+    finally:
+        signal.signal(signal.SIGINT, inherited)
 
 
 def test_a_plugins_warning_comes_once_when_bp_is_left_out(cli, monkeypatch):

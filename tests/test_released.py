@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import evomlp
+from evomlp_learn.from_study import save_run
 from support import ROOT, read_csv, run_here
 
 RELEASES = sorted((ROOT / "tests/released").iterdir())
@@ -74,3 +75,15 @@ def test_a_replaced_study_still_gives_its_results():
     assert len(released) == 6
     assert [row["train_loss"] for row in results.rows()] == released
     assert results.record.seed == 1
+
+
+def test_running_the_study_again_says_why_its_runs_are_not_reused(caplog):
+    run_here("spec.json", "study")
+    assert "Stored runs are not reused: they are from an earlier evomlp." in caplog.messages
+
+
+def test_a_model_of_the_users_is_not_extracted_without_a_way_to_check_its_code():
+    results = evomlp.load_results("study")
+    results.problem("pumps").settings["model"]["name"] = "my.py:Waves"
+    with pytest.raises(evomlp.InputError, match="run it again first"):
+        save_run(results, "pumps", "both", 1, Path("run.model"))

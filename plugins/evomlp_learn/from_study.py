@@ -64,6 +64,11 @@ def save_run(results: Results, dataset: str, optimizer: str, run: int, path: Pat
         )
     with Store(results.folder) as store:
         outcome = store.whole(results.runs(dataset, optimizer)[run])
+    if PROBE not in outcome.arrays and problem.settings["model"]["name"] != "mlp":
+        raise InputError(
+            "this study is from evomlp 0.1.0, which stored too little to save any model but an "
+            f"mlp; run it again first: evomlp run {results.folder}"
+        )
     encoding, reading = _encoding_and_reading(results, problem, json.loads(outcome.text or ""))
     state = {
         name.removeprefix(STATE_PREFIX): array

@@ -262,7 +262,7 @@ def test_a_log_does_not_spoil_reuse(before):
 def test_a_run_whose_reads_cannot_be_known_is_computed_again(caplog):
     write_optimizer("subprocess.check_output([sys.executable, '-S', '-c', 'print(1)'])")
     assert [computed(SPEC), computed(SPEC)] == [4, 2]
-    assert "it ran another program" in caplog.text
+    assert "they ran another program" in caplog.text
 
 
 def test_a_helper_edited_within_its_size_and_date_runs_as_edited():

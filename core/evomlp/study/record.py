@@ -5,6 +5,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from evomlp.errors import InputError, suggest
 from evomlp.problems import Description
 
 RECORD_VERSION = 2
@@ -62,6 +63,14 @@ class StudyRecord(BaseModel):
         """What to call any of its problems, such as "data set" if that is what they all are."""
         nouns = {problem.noun for problem in self.datasets}
         return nouns.pop() if len(nouns) == 1 else "problem"
+
+    def problem(self, label: str) -> ProblemRecord:
+        """Returns the record of the problem with this label, or raises InputError."""
+        for problem in self.datasets:
+            if problem.label == label:
+                return problem
+        hint = suggest(label, (problem.label for problem in self.datasets))
+        raise InputError(f"this study has no problem {label!r}. {hint}")
 
     def to_text(self) -> str:
         """Returns the record as JSON. Unlike pydantic's own, this takes any file's name."""

@@ -86,10 +86,7 @@ class Results:
 
     def problem(self, dataset: str) -> ProblemRecord:
         """Returns the record of the problem with this label, or raises InputError."""
-        by_label = {problem.label: problem for problem in self.record.datasets}
-        if dataset not in by_label:
-            raise InputError(f"this study has no problem {dataset!r}. {suggest(dataset, by_label)}")
-        return by_label[dataset]
+        return self.record.problem(dataset)
 
     def runs(self, dataset: str, optimizer: str) -> dict[int, Outcome]:
         """Returns the runs of one cell that have ended, by number, or raises InputError."""

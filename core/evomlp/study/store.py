@@ -65,6 +65,8 @@ class Store:
             self._earlier_record = folder / RECORD_FILE
             self.path = folder.resolve().parent.parent / STORE_FILE
         if not self.path.is_file():
+            if folder.is_dir() and folder.parent.name == "earlier" and not self._earlier_record:
+                raise InputError(f"{folder} holds no study, only files that were set aside")
             raise InputError(f"{folder} holds no study: it has no {STORE_FILE}")
         self._database = Database(self.path)
 

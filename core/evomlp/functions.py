@@ -38,7 +38,7 @@ class Function(Problem):
     """The least value of each variable; or one number, if there is an option `dimension`."""
     upper: ClassVar[Any]
     """The greatest value of each variable, likewise."""
-    optimum: ClassVar[float | None] = None
+    optimum: ClassVar[float | None]
     """The least value that is known, if there is one."""
 
     @abstractmethod
@@ -79,7 +79,7 @@ class Function(Problem):
         """Returns a description with the scores `value` and, if the optimum is known, `gap`."""
         scores = [Score(column="value")]
         methods = {}
-        if self.optimum is not None:
+        if getattr(self, "optimum", None) is not None:
             scores.append(Score(column="gap", title="gap to the optimum"))
         if self._defines("constraints"):
             methods["Feasible points ranked first, and the others by their summed violation."] = ""
@@ -118,8 +118,9 @@ class Function(Problem):
     def _assess(self, best: Array, loss: float) -> Assessment:
         feasible = loss < INFEASIBLE or not self._defines("constraints")
         scores = {"value": loss if feasible else np.nan, "feasible": feasible}
-        if self.optimum is not None:
-            scores["gap"] = scores["value"] - self.optimum
+        optimum = getattr(self, "optimum", None)
+        if optimum is not None:
+            scores["gap"] = scores["value"] - optimum
         return Assessment(scores)
 
 
@@ -190,6 +191,8 @@ class _BatchChecker:
                 self.function(points[0])  # If this fails too, the batch was not the cause.
                 error.add_note(f"It was given an array of shape {points.shape}. {self.advice}")
             raise
+        if losses.tolist() == [None]:
+            raise SearchError("the function gave None; does it lack its `return`?")
         if losses.shape != (len(points),):
             raise SearchError(
                 f"the function must give one loss for each of {len(points)} points, "

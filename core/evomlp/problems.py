@@ -16,6 +16,7 @@ from pydantic import model_validator
 
 from evomlp.components import Component, Options
 from evomlp.data import Array
+from evomlp.errors import InputError
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +73,8 @@ class Instance:
         start: The lower and upper ends of the range of starting points. By default the box.
         precision: The float type of the points.
         seed: The seed of the search. By default a study gives it the run's number and seed.
-        good_enough: The run ends as soon as a loss is this low.
+        good_enough: The run ends as soon as a loss is this low. In a study, `assess` then gets
+            this as the loss, so that all runs which reach it tie.
         on_improvement: Is called with each new best point.
     """
 
@@ -193,6 +195,15 @@ class Problem(Component):
     """The names of options that only `assess` reads, such as which measures to report. If only
     they change, a study assesses the stored best points again, and does not search again."""
 
+    @classmethod
+    def __pydantic_init_subclass__(cls, **kwargs: Any) -> None:
+        """Refuses an option, such as a beam's `load`, that would hide one of the methods."""
+        super().__pydantic_init_subclass__(**kwargs)
+        bases = [base for base in cls.__mro__ if base.__module__.startswith("evomlp.")]
+        for name in cls.model_fields:
+            if any(callable(vars(base).get(name)) for base in bases):
+                raise InputError(f"rename the option `{name}`; a problem has a method of that name")
+
     @abstractmethod
     def instance(self, run: Run) -> Instance:
         """Sets up one run. It is called anew for each optimizer, and must give them all the same.
@@ -228,6 +239,7 @@ class Problem(Component):
         """Returns a digest of each part of its data, as in {"rows": [...]}. By default none.
 
         A ranking must not count the same data twice. Two problems count as one if most of one's
-        digests under some key are also the other's, as with a table and a part of it.
+        digests under some key are also the other's, as with a table and a part of it. Problems
+        that give none count as one if they have the same class and options.
         """
         return {}

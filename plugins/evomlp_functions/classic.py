@@ -25,7 +25,7 @@ class ClassicFunction(evomlp.Function):
     shifted: bool = False
     """Moves the optimum by a tenth of the box, away from the centre where most of them have it."""
     stop_at: float | None = None
-    """A run ends as soon as its value is this low."""
+    """A run ends as soon as its value is this low, and is scored as having this value."""
     numerical_gradient: bool = False
     """Gives gradient methods central differences, at only the usual price of a gradient."""
 
@@ -57,17 +57,22 @@ class ClassicFunction(evomlp.Function):
         )
 
     def describe(self, run: Run) -> Description:
-        """Returns a description that states the box, and each option that is switched on."""
+        """Returns a description that states each option that is switched on."""
         description = super().describe(run)
-        methods = {"Variables were kept in {}.": f"[{self.lower:g}, {self.upper:g}]"}
+        methods = {}
         if self.shifted:
             methods["The optimum was shifted by {}."] = "a tenth of the box"
         if self.stop_at is not None:
-            methods["A run ended once its value reached {}."] = f"{self.stop_at:g}"
+            sentence = "A run ended at a target value, and was scored no lower. The target was {}."
+            methods[sentence] = f"{self.stop_at:g}"
         if self.numerical_gradient:
             methods["Gradients were taken by {}."] = "central differences"
         no_gradient = "this function has none; leave it out, or set numerical_gradient"
         return description.model_copy(update={"methods": methods, "no_gradient": no_gradient})
+
+    def data_digests(self, data: None) -> dict[str, list[str]]:
+        """Returns the function's name, since its shifts and dimensions are no new evidence."""
+        return {"classic function": [self.title]}
 
 
 class _TimedFunction:

@@ -10,9 +10,10 @@ import numpy as np
 
 from evomlp import Array, Results, Score
 from evomlp.functions import INFEASIBLE
+from evomlp.search import NoFiniteLoss
 from evomlp.study.record import ProblemRecord
 from evomlp_report import statistics
-from evomlp_report.contests import Contest, Ranking, rank
+from evomlp_report.contests import FEASIBLE_POINT, Contest, Ranking, rank
 from evomlp_report.statistics import Difference
 
 
@@ -97,19 +98,45 @@ class ProblemAnalysis:
 
     def contest_in(self, score: Score) -> Contest:
         """Returns the contest in one of the problem's scores."""
-        return self._with_feasibility(self.contest(score.column, score.higher_is_better))
+        contest = self.contest(score.column, score.higher_is_better)
+        return self._with_unscored_runs(contest, title_of(score))
 
-    def _with_feasibility(self, contest: Contest) -> Contest:
-        """A run that found no feasible point has lost, but by no amount, so only signs count."""
-        by_optimizer = {name: values == 0 for name, values in self.column("feasible").items()}
-        infeasible = {name: runs for name, runs in by_optimizer.items() if runs.any()}
-        if not infeasible:
+    def _with_unscored_runs(self, contest: Contest, title: str) -> Contest:
+        """A run without a feasible point or a finite score has lost, but by no amount.
+
+        So only signs count. A score that no optimizer has in some run, such as the AUC of test rows
+        of one class, is not defined there, and nobody loses by it.
+        """
+        scores = np.array(list(contest.scores.values()))
+        has_finished = np.isfinite(list(self.column("evaluations").values()))
+        is_defined = ~np.isnan(scores).all(axis=0)
+        is_infeasible = np.array(list(self.column("feasible").values())) == 0
+        is_not_finite = has_finished & is_defined & ~np.isfinite(scores) & ~is_infeasible
+        is_not_finite |= self._found_no_finite_loss()
+        has_lost = is_infeasible | is_not_finite
+        if not has_lost.any():
             return contest
-        scores = {
-            name: np.where(by_optimizer[name], np.nan, values)
-            for name, values in contest.scores.items()
-        }
-        return replace(contest, scores=scores, test=statistics.signs, infeasible=infeasible)
+        aims = []
+        if is_infeasible.any():
+            aims.append(FEASIBLE_POINT)
+        if is_not_finite.any():
+            aims.append(f"finite {title}")
+        by_optimizer = dict(zip(self.optimizers, has_lost, strict=True))
+        return replace(
+            contest,
+            scores=dict(zip(self.optimizers, np.where(has_lost, np.nan, scores), strict=True)),
+            test=statistics.signs,
+            unscored={name: runs for name, runs in by_optimizer.items() if runs.any()},
+            aim=" with a ".join(aims),
+        )
+
+    def _found_no_finite_loss(self) -> Array:
+        """Returns booleans (optimizers, runs). Unlike other failures, this one is a result."""
+        found_none = np.zeros((len(self.optimizers), self.results.record.runs), bool)
+        for row, name in enumerate(self.optimizers):
+            for run, outcome in self.results.runs(self.label, name).items():
+                found_none[row, run] = (outcome.error or "").startswith(NoFiniteLoss.__name__)
+        return found_none
 
     @cached_property
     def score(self) -> Contest:
@@ -124,7 +151,7 @@ class ProblemAnalysis:
             name: self.as_fitness(losses) for name, losses in self.column(loss.column).items()
         }
         contest = Contest(scores, loss.higher_is_better, statistics.signed_ranks, self.source)
-        return self._with_feasibility(contest)
+        return self._with_unscored_runs(contest, self.fitness_title)
 
     @cached_property
     def baseline(self) -> Array:

@@ -34,8 +34,8 @@ def on_score(problem: ProblemAnalysis) -> list[str]:
     """Returns who leads on one problem, and all that must be read with that."""
     if problem.score.means:
         return [_standing(problem.score, problem.score_title), *caveats.on_a_problem(problem)]
-    if problem.count_runs("feasible", False):
-        return ["No run found a feasible point."]
+    if problem.score.unscored:
+        return [f"No run found a {problem.score.aim}."]
     if problem.fitness.means:
         return [f"No run has a {problem.score_title} yet."]
     return ["No run has finished."]
@@ -82,19 +82,19 @@ def _standing(contest: Contest, title: str) -> str:
 
 
 def _claim(contest: Contest, title: str, runner_up: str) -> str:
-    """Says what puts the leaders ahead: how often they were feasible, or else their mean."""
+    """Says what puts the leaders ahead: how often they had a score, or else their mean."""
     leaders, means = contest.leaders, contest.means
     best = number(means[leaders[0]])
-    if runner_up not in contest.most_feasible:
-        share, next_share = map(contest.feasible_share, (leaders[0], runner_up))
+    if runner_up not in contest.most_often_scored:
+        share, next_share = map(contest.scored_share, (leaders[0], runner_up))
         return (
-            f"{listed(leaders)} found a feasible point most often, in {share:.0%} of runs against "
+            f"{listed(leaders)} found a {contest.aim} most often, in {share:.0%} of runs against "
             f"{next_share:.0%} for {runner_up}, with a mean {title} of {best}."
         )
     gap = number(abs(means[leaders[0]] - means[runner_up]), 2)
     claim = f"{_holders(leaders)} the best mean {title}, {best}, {gap} ahead of {runner_up}."
-    if len(contest.most_feasible) < len(contest.standings):
-        return f"Of those that were feasible most often, {claim}"
+    if len(contest.most_often_scored) < len(contest.standings):
+        return f"Of those that found a {contest.aim} most often, {claim}"
     return claim
 
 

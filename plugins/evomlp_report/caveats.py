@@ -50,13 +50,21 @@ def mixed_reads(results: Results) -> list[str]:
 
 
 def repeated_data(analysis: Analysis) -> list[str]:
-    """Names the problems that rest on the same data."""
+    """Names the problems that are one piece of evidence, and not several."""
     by_source = labels_by_text({problem.label: problem.source for problem in analysis.problems})
-    return [
+    tables = {problem.label for problem in analysis.problems if problem.is_training}
+    groups = [labels for labels in by_source.values() if len(labels) > 1]
+    lines = [
         f"The {analysis.noun}s {listed(labels)} hold the same rows, or mostly so, and count as one."
-        for labels in by_source.values()
-        if len(labels) > 1
+        for labels in groups
+        if labels[0] in tables
     ]
+    variants = "; ".join(listed(labels) for labels in groups if labels[0] not in tables)
+    if variants:
+        lines.append(
+            f"Variants of one problem, or problems on the same data, count as one: {variants}."
+        )
+    return lines
 
 
 def cut_schedules(analysis: Analysis) -> list[str]:
@@ -134,15 +142,19 @@ def _beyond_the_optimum(problem: ProblemAnalysis) -> list[str]:
 
 def _unequal_runs(problem: ProblemAnalysis) -> list[str]:
     lines = []
-    infeasible = problem.count_runs("feasible", False)
-    if infeasible:
+    contest = problem.score
+    shares = [
+        f"{name} ({runs.sum()} of {runs.sum() + len(contest.finished(name))})"
+        for name, runs in contest.unscored.items()
+    ]
+    if shares:
         lines.append(
-            f"Some runs found no feasible point: {_out_of_finished(problem, infeasible)}. "
-            "They lose to any feasible run, and the means leave them out."
+            f"Some runs found no {contest.aim}: {listed(shares)}. "
+            "They lose to any run that found one, and the means leave them out."
         )
-    counts = {name: len(problem.score.finished(name)) for name in problem.score.means}
+    counts = {name: len(contest.finished(name)) for name in contest.means}
     most = max(counts.values())
-    for leader in problem.score.leaders:
+    for leader in contest.leaders:
         if counts[leader] < 0.9 * most:
             runs = counted(counts[leader], "run")
             lines.append(f"The mean of {leader} is of {runs}, where others have up to {most}.")

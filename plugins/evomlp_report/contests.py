@@ -14,6 +14,8 @@ from evomlp_report import statistics
 from evomlp_report.document import rounded
 from evomlp_report.statistics import ALPHA, Difference
 
+FEASIBLE_POINT = "feasible point"
+
 
 @dataclass(frozen=True)
 class Contest:
@@ -24,15 +26,17 @@ class Contest:
         higher_is_better: The direction of the scores.
         test: Tests the differences between two optimizers' scores.
         source: Contests of one source were held on the same data, and count as one in a ranking.
-        infeasible: For each optimizer that has such runs, which of them found no feasible point,
-            as booleans (runs,). They have no score, and lose to any run that has one.
+        unscored: For each optimizer that has such runs, which of them ended without a score, as
+            booleans (runs,). They lose to any run that has one.
+        aim: What those runs did not find, such as "feasible point".
     """
 
     scores: dict[str, Array]
     higher_is_better: bool
     test: Callable[[Array], Difference]
     source: str = ""
-    infeasible: dict[str, Array] = field(default_factory=dict)
+    unscored: dict[str, Array] = field(default_factory=dict)
+    aim: str = FEASIBLE_POINT
 
     @property
     def sign(self) -> int:
@@ -43,26 +47,26 @@ class Contest:
         """Returns an optimizer's scores without the missing ones."""
         return self.scores[optimizer][np.isfinite(self.scores[optimizer])]
 
-    def feasible_share(self, optimizer: str) -> float:
-        """Returns the share of an optimizer's finished runs that found a feasible point."""
-        if optimizer not in self.infeasible:
+    def scored_share(self, optimizer: str) -> float:
+        """Returns the share of an optimizer's ended runs that found what they aimed for."""
+        if optimizer not in self.unscored:
             return 1.0
-        feasible = len(self.finished(optimizer))
-        return feasible / (feasible + int(self.infeasible[optimizer].sum()))
+        scored = len(self.finished(optimizer))
+        return scored / (scored + int(self.unscored[optimizer].sum()))
 
     @cached_property
     def standings(self) -> dict[str, tuple[float, float]]:
         """What orders those that have finished a run, best first. Ties go by name.
 
-        It is the share of feasible runs, and then the mean times `sign`. Otherwise one lucky run
-        among many infeasible ones would win.
+        It is the share of runs with a score, and then the mean times `sign`. Otherwise one lucky
+        run among many without a score would win.
         """
         standings = {}
         for name in sorted(self.scores):
             scores = self.finished(name)
             if len(scores):
-                standings[name] = self.feasible_share(name), self.sign * rounded(scores.mean())
-            elif name in self.infeasible:
+                standings[name] = self.scored_share(name), self.sign * rounded(scores.mean())
+            elif name in self.unscored:
                 standings[name] = 0.0, 0.0
         return dict(sorted(standings.items(), key=lambda item: item[1], reverse=True))
 
@@ -79,8 +83,8 @@ class Contest:
         return [name for name in self.means if self.standings[name] == best]
 
     @property
-    def most_feasible(self) -> list[str]:
-        """The optimizers with the highest share of feasible runs. Only their means compete."""
+    def most_often_scored(self) -> list[str]:
+        """The optimizers with the highest share of scored runs. Only their means compete."""
         highest = max((share for share, _ in self.standings.values()), default=1.0)
         return [name for name, (share, _) in self.standings.items() if share == highest]
 
@@ -118,10 +122,10 @@ class Contest:
         return leads[~np.isnan(leads)]
 
     def _merits(self, optimizer: str) -> Array:
-        """Returns scores of which more is better, with minus infinity for an infeasible run."""
+        """Returns scores of which more is better, with minus infinity for an unscored run."""
         scores = self.scores[optimizer]
         merits = np.where(np.isfinite(scores), self.sign * scores, np.nan)
-        return np.where(self.infeasible.get(optimizer, False), -np.inf, merits)
+        return np.where(self.unscored.get(optimizer, False), -np.inf, merits)
 
 
 @dataclass(frozen=True)
@@ -181,7 +185,7 @@ def rank(contests: Sequence[Contest], on_ranks: bool) -> Ranking | None:
         return None
     held = [contest for group in groups for contest in group]
     names = [name for name in held[0].scores if all(name in each.standings for each in held)]
-    on_ranks = on_ranks or any(contest.infeasible for contest in held)
+    on_ranks = on_ranks or any(contest.unscored for contest in held)
     if len(names) < 2:
         return None
 

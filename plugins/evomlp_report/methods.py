@@ -8,7 +8,7 @@ from evomlp import Results
 from evomlp.references import spell_value
 from evomlp.system.privacy import without_folders
 from evomlp_report import caveats
-from evomlp_report.analysis import Analysis
+from evomlp_report.analysis import Analysis, ProblemAnalysis
 from evomlp_report.document import counted, labels_by_text, listed
 from evomlp_report.statistics import is_permuted
 
@@ -174,12 +174,21 @@ def _phrases_by_sentence(analysis: Analysis) -> dict[str, dict[str, str]]:
     """
     phrases = defaultdict[str, dict[str, str]](dict)
     for problem in analysis.problems:
-        for sentence, phrase in problem.record.methods.items():
+        for sentence, phrase in (_on_the_box(problem) | problem.record.methods).items():
             if sentence.endswith("{}."):
                 phrases[sentence][problem.label] = phrase
             else:
                 phrases[sentence.replace("{}", phrase, 1)][problem.label] = ""
     return phrases
+
+
+def _on_the_box(problem: ProblemAnalysis) -> dict[str, str]:
+    """Returns a sentence on the box that the runs recorded. Training says that in its own words."""
+    boxes = {run.get("box") for name in problem.optimizers for run in problem.details(name)}
+    if problem.is_training or not boxes or None in boxes:
+        return {}
+    box = str(boxes.pop()) if len(boxes) == 1 else "a box that differed from run to run"
+    return {"Variables were kept in {}.": box}
 
 
 def _starts(analysis: Analysis) -> list[str]:
@@ -230,12 +239,12 @@ def _tests_within(analysis: Analysis) -> list[Piece]:
         ]
         subject = "All other scores and losses"
     pieces.append(f" {subject} were compared by Wilcoxon's signed ranks.")
-    constrained = [problem.label for problem in analysis.problems if problem.score.infeasible]
-    if constrained:
+    aims = {each.label: each.score.aim for each in analysis.problems if each.score.unscored}
+    for aim, labels in labels_by_text(aims).items():
         pieces.append(
-            f" On {listed(constrained)}, where some runs found no feasible point, the sign test "
-            "was used instead: such a run lost to any feasible one, and optimizers were ranked by "
-            "their share of feasible runs before their mean."
+            f" On {listed(labels)}, where some runs found no {aim}, the sign test was used "
+            "instead: such a run lost to any that found one, and optimizers were ranked by how "
+            "often they found one, before their mean."
         )
     return [
         *pieces,

@@ -120,7 +120,7 @@ def _figures(analysis: Analysis) -> Iterator[Figure]:
     )
     if any(problem.stopped_early for problem in problems):
         caption += ". A dot marks an early stop"
-    if any(problem.score.infeasible for problem in problems):
+    if any(problem.count_runs("feasible", False) for problem in problems):
         caption += ". A curve starts once most of its runs are feasible"
     yield from paged("convergence", caption, figures.convergence, problems)
 

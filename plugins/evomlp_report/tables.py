@@ -9,7 +9,7 @@ import numpy as np
 from evomlp import Array, Results
 from evomlp.system.privacy import without_folders
 from evomlp_report.analysis import Analysis, ProblemAnalysis, title_of
-from evomlp_report.contests import Contest, Ranking, by_source
+from evomlp_report.contests import FEASIBLE_POINT, Contest, Ranking, by_source
 from evomlp_report.document import Cell, Number, ReportTable, mark_best, number
 from evomlp_report.statistics import signed_ranks, signs
 
@@ -100,14 +100,14 @@ def _ranked_rows(
         else:
             higher_is_better = contest.higher_is_better and name != "deviation"
             columns.append(_marked(values, contest, higher_is_better))
-    if contest.infeasible:
+    if contest.unscored and contest.aim == FEASIBLE_POINT:
         names = ["feasible runs" if name == "runs" else name for name in names]
     return ["optimizer", *names], _rows(list(figures), columns)
 
 
 def _marked(values: Sequence[float], contest: Contest, higher_is_better: bool) -> list[Number]:
-    """Marks the best of a figure for each optimizer, among those that were feasible most often."""
-    eligible = set(contest.most_feasible)
+    """Marks the best of a figure for each optimizer, among those that most often had a score."""
+    eligible = set(contest.most_often_scored)
     pairs = zip(contest.scores, values, strict=True)
     competing = [value if name in eligible else np.nan for name, value in pairs]
     cells = mark_best(competing, higher_is_better)

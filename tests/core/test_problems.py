@@ -495,3 +495,46 @@ def test_a_score_that_is_the_loss_is_judged_once(cli, no_figures):
 def test_a_model_given_as_a_problem_is_sent_to_its_option(cli):
     write("my.py", "from evomlp_mlp import MLP\nclass Mine(MLP): ...")
     assert "give it after --model" in " ".join(cli("compare", "my.py:Mine", status=2).err.split())
+
+
+@pytest.mark.parametrize("option", ["population", "budget", "iterations", "label"])
+def test_an_option_named_like_a_key_of_the_study_is_not_taken_for_that(option):
+    write("my.py", f"{BOWL}\n    {option}: int = 1000\n")
+    with pytest.raises(InputError, match=f"'{option}' is a key of the study.* rename the option"):
+        load_spec(spec_of(f"my.py:Bowl[{option}=8]"))
+
+
+@pytest.mark.filterwarnings("ignore:Field name")
+@pytest.mark.parametrize("option", ["load", "gradient", "parts"])
+def test_an_option_that_would_hide_a_method_is_refused(option):
+    write("my.py", f"{BOWL}\n    {option}: float = 2.0\n")
+    with pytest.raises(InputError, match=f"rename the option `{option}`"):
+        load_spec(spec_of("my.py:Bowl"))
+
+
+@pytest.mark.filterwarnings("error")
+def test_the_optimum_may_be_an_option():
+    write("my.py", BOWL.replace("optimum =", "optimum: float ="))
+    results = run_here(spec_of({"name": "my.py:Bowl", "optimum": 6, "label": "bowl"}))
+    assert results.values("bowl", "de", "gap") == pytest.approx(1, abs=1e-3)
+
+
+def test_a_forgotten_return_is_named():
+    write("my.py", BOWL.replace("return ", ""))
+    assert "does it lack its `return`?" in run_here(spec_of("my.py:Bowl")).failures[0][3]
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "warning"),
+    [
+        ("my.py", "+ 7", "+ 8", "on Bowl are not reused: the code of my.py has changed."),
+        ("points.txt", "3 7", "3 8", "on line are not reused: the data have changed."),
+    ],
+)
+def test_the_output_says_why_a_problems_runs_are_computed_again(
+    bowl, line_fit, file, old, new, warning, caplog
+):
+    run_here(spec_of(bowl, line_fit))
+    write(file, Path(file).read_text().replace(old, new))
+    run_here(spec_of(bowl, line_fit))
+    assert [line for line in caplog.messages if "reused" in line] == [f"Stored runs {warning}"]

@@ -138,13 +138,19 @@ def draft_problem(given: object, folder: Path, *, datasets_first: bool) -> Probl
         datasets_first: Whether a name that both kinds have means the data set.
     """
     options = as_options(given)
-    label = _pop_label(options)
-    settings = {key: options.pop(key) for key in SEARCH_KEYS if key in options}
     name = options.get("name")
     definition: type[Component] = Dataset  # Without a name, or as data in memory, it is one.
     if isinstance(name, str | type):
         kinds = (Dataset, Problem) if datasets_first else (Problem, Dataset)
         definition = options["name"] = definition_of(name, folder, *kinds)
+    for key in ("label", *SEARCH_KEYS):
+        if key in options and key in definition.model_fields:
+            raise ValueError(
+                f"{key!r} is a key of the study, and so cannot set the option of that name in "
+                f"{definition.__name__}; rename the option"
+            )
+    label = _pop_label(options)
+    settings = {key: options.pop(key) for key in SEARCH_KEYS if key in options}
     if issubclass(definition, Problem):
         del options["name"]
         return ProblemDraft(definition, options, label, SearchSettings(**settings), False)

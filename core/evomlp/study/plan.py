@@ -148,7 +148,10 @@ def _load(given: Problem, label: str, seed: int, sources: Sources | None) -> Loa
     problem = given.settle(data)
     problem.load_all_libraries()
     pickled = scripts.pack(data)  # Before the trial below, which might edit them.
-    same_data_as = sources.add(label, given.data_digests(data)) if sources else None
+    same_data_as = None
+    if sources:
+        digests = given.data_digests(data) or {"options": [(type(given), repr(describe(given)))]}
+        same_data_as = sources.add(label, digests)
     first_run = Run(0, seed, data)
     with reads.observing(packages_of([problem])):  # This process may be a worker too.
         description = given.describe(first_run)

@@ -117,6 +117,7 @@ class _Scheduler:
             seed=self._seed,
             evaluations=job.evaluations or cell.problem.evaluations,
             loss_column=cell.problem.loss.column,
+            ranking=cell.problem.scores[0],
             threads=self._backend.threads,
             time_limit=self._time_limit,
             stored=job.stored,

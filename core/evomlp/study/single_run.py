@@ -12,8 +12,8 @@ import numpy as np
 from evomlp.components import Optimizer
 from evomlp.data import Array
 from evomlp.errors import SearchError
-from evomlp.problems import Assessment, Instance, Problem, Run
-from evomlp.search import solve
+from evomlp.problems import Assessment, Instance, Problem, Run, Score
+from evomlp.search import checked_box, solve
 from evomlp.usercode.generators import global_generators_seeded
 
 BEST, CURVE = "best", "curve"
@@ -21,6 +21,7 @@ BEST, CURVE = "best", "curve"
 RUN_COLUMNS = ("dataset", "optimizer", "run", "status", "evaluations", "seconds")
 CONDUCT_COLUMNS = ("evaluator", "clipped", "error")
 """The columns of runs.csv before and after the scores."""
+_MOST_BOUNDS_LISTED = 12
 
 
 @dataclass
@@ -70,6 +71,7 @@ def search(instance: Instance, optimizer: Optimizer, evaluations: int) -> Outcom
     details = asdict(result.conduct)
     details["processor_seconds"] = time.thread_time() - began
     details["dimension"] = instance.dimension
+    details["box"] = _box_in_words(instance)
     cut_schedule = details.pop("cut_schedule")
     if cut_schedule:
         details["iteration_reached"], details["iterations_planned"] = cut_schedule
@@ -77,10 +79,19 @@ def search(instance: Instance, optimizer: Optimizer, evaluations: int) -> Outcom
     return Outcome(None, result.evaluations, result.seconds, details=details, arrays=arrays)
 
 
-def assess(instance: Instance, searched: Outcome, loss_column: str) -> Outcome:
-    """Returns a search's outcome with its scores, in a form that can surely be stored."""
+def assess(instance: Instance, searched: Outcome, loss_column: str, ranking: Score) -> Outcome:
+    """Returns a search's outcome with its scores, in a form that can surely be stored.
+
+    Args:
+        instance: What was searched.
+        searched: From `search`.
+        loss_column: The score that holds the loss.
+        ranking: The score that ranks the optimizers.
+    """
     best, curve = searched.arrays[BEST], searched.arrays[CURVE]
     loss = float(curve[1, -1])
+    if instance.good_enough is not None:  # How far the last step overshot the target is luck.
+        loss = max(loss, float(instance.good_enough))
     assessment = Assessment({})
     if instance.assess:
         with _seeded(instance.seed):
@@ -90,6 +101,11 @@ def assess(instance: Instance, searched: Outcome, loss_column: str) -> Outcome:
     scores = {loss_column: loss}
     for name, score in assessment.scores.items():
         scores[name] = _checked_score(name, score)
+    if scores.get(ranking.column) == (np.inf if ranking.higher_is_better else -np.inf):
+        raise SearchError(
+            f"the score {ranking.column!r} is {scores[ranking.column]}, which no mean can hold; "
+            "give it a bound, as with np.clip"
+        )
     arrays = {name: _checked_array(name, array) for name, array in assessment.arrays.items()}
     arrays[BEST] = best if assessment.point is None else np.asarray(assessment.point, np.float64)
     arrays[CURVE] = curve
@@ -97,6 +113,16 @@ def assess(instance: Instance, searched: Outcome, loss_column: str) -> Outcome:
     details |= searched.details
     text = None if assessment.text is None else str(assessment.text)
     return replace(searched, scores=scores, details=details, arrays=arrays, text=text)
+
+
+def _box_in_words(instance: Instance) -> str:
+    lower, upper = checked_box(instance.lower, instance.upper, instance.precision)
+    whole_range = f"[{lower.min():g}, {upper.max():g}]"
+    if np.ptp(lower) == 0 and np.ptp(upper) == 0:
+        return whole_range
+    if len(lower) > _MOST_BOUNDS_LISTED:
+        return f"ranges of their own within {whole_range}"
+    return " × ".join(f"[{low:g}, {high:g}]" for low, high in zip(lower, upper, strict=True))
 
 
 def _checked_score(name: str, score: object) -> float:

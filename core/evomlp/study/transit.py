@@ -4,6 +4,7 @@ import pickle
 from dataclasses import dataclass, field
 from typing import Any
 
+from evomlp.problems import Score
 from evomlp.study.single_run import Outcome
 
 
@@ -35,6 +36,7 @@ class Assignment:
         seed: Of the study.
         evaluations: The budget.
         loss_column: The score that holds the loss.
+        ranking: The score that ranks the optimizers.
         threads: How many the run may use.
         time_limit: In seconds.
         stored: A stored search, which needs only to be assessed.
@@ -46,6 +48,7 @@ class Assignment:
     seed: int
     evaluations: int
     loss_column: str
+    ranking: Score
     threads: int = 1
     time_limit: float | None = None
     stored: Outcome | None = None

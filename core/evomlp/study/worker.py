@@ -88,7 +88,7 @@ def _outcome(assignment: Assignment, data: SharedData | None) -> Outcome:
             searched = assignment.stored
             if searched is None:
                 searched = single_run.search(instance, optimizer, assignment.evaluations)
-            return single_run.assess(instance, searched, assignment.loss_column)
+            return single_run.assess(instance, searched, assignment.loss_column, assignment.ranking)
     except TimeIsUp:
         return Outcome(past_time_limit(assignment), seconds=time.perf_counter() - began)
     except (Exception, SystemExit) as error:

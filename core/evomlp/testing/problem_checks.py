@@ -50,7 +50,10 @@ def can_be_set_up(problem: Problem) -> None:
     require(isinstance(description, Description), f"describe() gave {description!r:.60}")
 
 
-@PROMISES.add("A loss gets points (n, dimension), so variable i is x[:, i].", is_foundation=True)
+@PROMISES.add(
+    "Return a number for each of the points (n, dimension), anywhere in the box.",
+    is_foundation=True,
+)
 def scores_a_batch(problem: Problem) -> None:
     """It gives one loss for each point of a batch, not all of them NaN."""
     losses = _FirstRun.of(problem).losses()
@@ -87,7 +90,8 @@ def gives_the_scores_it_describes(problem: Problem) -> None:
     curve = np.array([[_POINTS], [first.losses()[best]]])
     arrays = {single_run.BEST: first.points[best].astype(np.float64), single_run.CURVE: curve}
     searched = single_run.Outcome(arrays=arrays)
-    scores = single_run.assess(first.instance(), searched, first.description.loss.column).scores
+    loss_column, ranking = first.description.loss.column, first.description.scores[0]
+    scores = single_run.assess(first.instance(), searched, loss_column, ranking).scores
     for score in first.description.scores:
         require(score.column in scores, f"it gave {', '.join(scores)}, and no {score.column}")
 

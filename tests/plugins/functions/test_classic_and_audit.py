@@ -58,7 +58,7 @@ def test_the_audit_is_a_study_that_resumes_and_gets_a_report(cli, monkeypatch, n
     assert first == second  # Even the times are the same, so nothing was run again.
     shifted_sphere = evomlp.load_results("kept").values("shifted sphere", "pso", "gap")
     assert first["functions"][0]["shifted"] == shifted_sphere[0]
-    assert "best mean rank over 26 problems" in cli("report", "kept").out
+    assert "best mean rank over 13 problems" in cli("report", "kept").out
 
 
 def test_a_failed_run_ends_the_audit_with_its_cause():

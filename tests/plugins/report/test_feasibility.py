@@ -28,7 +28,7 @@ VALUES = {
 def contest_of(values):
     scores = {name: np.array(runs) for name, runs in values.items()}
     infeasible = {name: np.isnan(runs) for name, runs in scores.items() if np.isnan(runs).any()}
-    return Contest(scores, False, statistics.signs, infeasible=infeasible)
+    return Contest(scores, False, statistics.signs, unscored=infeasible)
 
 
 def test_the_share_of_feasible_runs_comes_before_the_mean():
@@ -114,7 +114,7 @@ def test_a_curve_is_drawn_for_each_optimizer_that_is_mostly_feasible():
     ]
     spec = {"problems": [Ledge], "optimizers": optimizers, "runs": 30}
     analysis = Analysis(run_here(spec | {"budget": {"evaluations": 10}}))
-    assert set(analysis.problems[0].score.infeasible) == {"mostly", "seldom"}
+    assert set(analysis.problems[0].score.unscored) == {"mostly", "seldom"}
     figure = Figure()
     figures.convergence(figure, analysis.problems, looks_for(analysis.optimizers))
     assert [line.get_ydata().tolist() for line in figure.axes[0].lines] == [[5.0] * 10]

@@ -205,3 +205,15 @@ def quick_model(loaded):
     """A barely trained model of a loaded table, which knows how its file was read."""
     measure, recipes, _ = resolve_choices(loaded.table, Choices(optimizer="lbfgs", evaluations=30))
     return replace(build_model(loaded.table, recipes, measure, [0]), reading=loaded.schema)
+
+
+class Guess(evomlp.Optimizer):
+    """Evaluates its point with some chance, and otherwise 0."""
+
+    point: float
+    chance: float
+
+    def run(self, search):
+        point = self.point if search.rng.random() < self.chance else 0.0
+        while True:
+            search.evaluate([[point]])

@@ -10,7 +10,7 @@ from scipy import stats
 import evomlp
 from evomlp_report import answer
 from evomlp_report.analysis import Analysis
-from support import run_here
+from support import Guess, run_here
 
 
 class Settling(evomlp.Problem):
@@ -37,18 +37,6 @@ class Wall(evomlp.Function):
 
     def value(self, x):
         return np.where(x[:, 0] < 1, np.inf, x[:, 0])
-
-
-class Guess(evomlp.Optimizer):
-    """Evaluates its point with some chance, and otherwise 0."""
-
-    point: float
-    chance: float
-
-    def run(self, search):
-        point = self.point if search.rng.random() < self.chance else 0.0
-        while True:
-            search.evaluate([[point]])
 
 
 LUCKY = {"name": Guess, "label": "lucky", "point": 1, "chance": 0.2}

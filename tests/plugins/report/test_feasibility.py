@@ -14,7 +14,7 @@ from evomlp_report import figures, statistics
 from evomlp_report.analysis import Analysis
 from evomlp_report.contests import Contest, rank
 from evomlp_report.style import looks_for
-from support import run_here
+from support import Guess, run_here
 
 NEVER = math.nan
 VALUES = {
@@ -63,18 +63,6 @@ class Ledge(evomlp.Function):
 
     def constraints(self, x):
         return 1 - x
-
-
-class Guess(evomlp.Optimizer):
-    """Evaluates one point, which is feasible with some chance."""
-
-    point: float
-    chance: float
-
-    def run(self, search):
-        point = self.point if search.rng.random() < self.chance else 0.0
-        while True:
-            search.evaluate([[point]])
 
 
 @pytest.fixture

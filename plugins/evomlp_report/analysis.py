@@ -108,11 +108,10 @@ class ProblemAnalysis:
         of one class, is not defined there, and nobody loses by it.
         """
         scores = np.array(list(contest.scores.values()))
-        has_finished = np.isfinite(list(self.column("evaluations").values()))
+        has_finished, is_infeasible, has_no_finite_loss = self._endings
         is_defined = ~np.isnan(scores).all(axis=0)
-        is_infeasible = np.array(list(self.column("feasible").values())) == 0
         is_not_finite = has_finished & is_defined & ~np.isfinite(scores) & ~is_infeasible
-        is_not_finite |= self._found_no_finite_loss()
+        is_not_finite |= has_no_finite_loss
         has_lost = is_infeasible | is_not_finite
         if not has_lost.any():
             return contest
@@ -130,13 +129,22 @@ class ProblemAnalysis:
             aim=" with a ".join(aims),
         )
 
-    def _found_no_finite_loss(self) -> Array:
-        """Returns booleans (optimizers, runs). Unlike other failures, this one is a result."""
-        found_none = np.zeros((len(self.optimizers), self.results.record.runs), bool)
+    @cached_property
+    def _endings(self) -> tuple[Array, Array, Array]:
+        """Which runs finished, which were infeasible, and which found no finite loss.
+
+        Each is booleans (optimizers, runs). The last is a failure that is also a result.
+        """
+        is_infeasible = np.array(list(self.column("feasible").values())) == 0
+        has_finished = np.zeros_like(is_infeasible)
+        has_no_finite_loss = np.zeros_like(is_infeasible)
         for row, name in enumerate(self.optimizers):
             for run, outcome in self.results.runs(self.label, name).items():
-                found_none[row, run] = (outcome.error or "").startswith(NoFiniteLoss.__name__)
-        return found_none
+                if outcome.error:
+                    has_no_finite_loss[row, run] = outcome.error.startswith(NoFiniteLoss.__name__)
+                else:
+                    has_finished[row, run] = True
+        return has_finished, is_infeasible, has_no_finite_loss
 
     @cached_property
     def score(self) -> Contest:

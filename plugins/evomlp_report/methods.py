@@ -184,8 +184,10 @@ def _phrases_by_sentence(analysis: Analysis) -> dict[str, dict[str, str]]:
 
 def _on_the_box(problem: ProblemAnalysis) -> dict[str, str]:
     """Returns a sentence on the box that the runs recorded. Training says that in its own words."""
+    if problem.is_training:
+        return {}
     boxes = {run.get("box") for name in problem.optimizers for run in problem.details(name)}
-    if problem.is_training or not boxes or None in boxes:
+    if not boxes or None in boxes:
         return {}
     box = str(boxes.pop()) if len(boxes) == 1 else "a box that differed from run to run"
     return {"Variables were kept in {}.": box}

@@ -67,7 +67,7 @@ __all__ = [
 
 def __getattr__(name: str) -> Any:
     # Studies bring SQLite and process pools, and the checks hypothesis, so they load on first use.
-    if name in ("operators", "testing", "toolkit"):
+    if name in ("operators", "steps", "testing", "toolkit"):
         return import_module(f"evomlp.{name}")
     if name in ("Results", "load_results", "run_study"):
         return getattr(import_module("evomlp.study.engine"), name)

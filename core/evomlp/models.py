@@ -36,6 +36,20 @@ class Evaluator(ABC):
         """Optional: returns what `sums.add_up` would, without storing outputs. None declines."""
         return None
 
+    def reduce_within(self, points: Array, kind: sums.Sum, limits: Array) -> Array | None:
+        """Optional: does what `reduce` does, but may leave a point once it is sure to lose.
+
+        Args:
+            points: The batch (n, dimension).
+            kind: Of the sum.
+            limits: For each point, the sum past which it loses; for "confusion", the mistakes.
+
+        Returns:
+            Exactly what `reduce` would, except that a point which is past its limit by more than
+            rounding may get infinity; for "confusion", in its first cell.
+        """
+        return self.reduce(points, kind)
+
     def reduce_gradient(self, point: Array, kind: sums.Sum) -> tuple[float, Array] | None:
         """Optional: returns one point's sum and its gradient (dimension,). None declines."""
         return None
@@ -44,6 +58,11 @@ class Evaluator(ABC):
     def has_gradient(self) -> bool:
         """Whether it defines `backward`."""
         return type(self).backward is not Evaluator.backward
+
+    @property
+    def can_leave_losers(self) -> bool:
+        """Whether it defines `reduce_within`."""
+        return type(self).reduce_within is not Evaluator.reduce_within
 
 
 class Model(Component):
@@ -159,6 +178,14 @@ class Fitness(Component):
         name = type(self).__name__
         raise NotImplementedError(f"{name} declares a kind of sum, so it must define from_sum")
 
+    def limit(self, losses: Array, targets: Targets) -> Array | None:
+        """Optional, with a `kind`: maps losses (n,) to the sums past which a loss is surely higher.
+
+        For "confusion" they are numbers of mistakes. With these limits, a model can leave a loser
+        early. A subclass that changes `from_sum` or `loss` does not inherit them. None declines.
+        """
+        return None
+
     def slope(self, total: float, targets: Targets) -> float:
         """Optional, with a `kind`: returns the derivative of `from_sum` at one total."""
         raise NotImplementedError
@@ -175,6 +202,14 @@ class Fitness(Component):
         """Whether it defines `derivative` or `slope`."""
         cls = type(self)
         return cls.derivative is not Fitness.derivative or cls.slope is not Fitness.slope
+
+    @property
+    def has_limit(self) -> bool:
+        """Whether it has a `limit` that was written for its own `from_sum` and `loss`."""
+        for cls in type(self).__mro__:
+            if {"limit", "from_sum", "loss"} & vars(cls).keys():
+                return cls is not Fitness and "limit" in vars(cls) and self.kind is not None
+        return False
 
     def loss(self, scores: Array) -> Array:
         """Returns scores as losses, for which lower is better."""

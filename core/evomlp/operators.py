@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from evomlp import draws
 from evomlp.data import Array
 from evomlp.search import Search
 
@@ -21,9 +22,16 @@ def finite(losses: Array) -> Array:
         >>> finite(np.array([1.0, np.inf, 3.0]))
         array([1., 3., 3.])
     """
+    if losses.size and _are_ordinary(losses):
+        return losses.copy()
     usable = losses < np.inf
     worst = losses[usable].max() if usable.any() else 0.0
     return np.minimum(losses, worst).clip(-_HUGE, _HUGE)
+
+
+def _are_ordinary(losses: Array) -> bool:
+    """Returns whether no loss is huge or NaN. This costs a third of what min and max would."""
+    return losses.item(losses.argmin()) >= -_HUGE and losses.item(losses.argmax()) <= _HUGE
 
 
 def merit(losses: Array) -> Array:
@@ -40,11 +48,11 @@ def merit(losses: Array) -> Array:
         >>> merit(np.array([1.0, 2.0, 3.0, np.inf]))
         array([1. , 0.5, 0. , 0. ])
     """
+    safe = finite(losses)
+    best, worst = safe.item(safe.argmin()), safe.item(safe.argmax())
+    if worst > best:
+        return (worst - safe) / (worst - best)
     usable = losses < np.inf
-    losses = finite(losses)
-    loss_range = np.ptp(losses)
-    if loss_range > 0:
-        return (losses.max() - losses) / loss_range
     return usable.astype(np.float64) if usable.any() else np.ones(len(losses))
 
 
@@ -59,10 +67,10 @@ def roulette(rng: np.random.Generator, weights: Array, shape: int | tuple[int, .
     Returns:
         Indices from 0 to n - 1, in an array of that shape.
     """
-    edges = np.cumsum(weights)
+    edges = np.asarray(weights).cumsum()
     if not edges[-1] > 0:
         return rng.integers(len(weights), size=shape)
-    return np.searchsorted(edges[:-1] / edges[-1], rng.random(shape), side="right")
+    return (edges[:-1] / edges[-1]).searchsorted(rng.random(shape), "right")
 
 
 def others(rng: np.random.Generator, population: int, count: int) -> Array:
@@ -105,25 +113,33 @@ def blend(mask: Array, chosen: Array, rest: Array) -> Array:
     return mixed.view(rest.dtype)
 
 
-def keep_better(points: Array, losses: Array, trials: Array, trial_losses: Array) -> Array:
+def keep_better(
+    points: Array, losses: Array, trials: Array, trial_losses: Array | Search, *, ties: bool = True
+) -> Array:
     """Replaces each point by its trial if the trial is no worse.
 
     Args:
         points: Points of shape (n, dimension), which are changed in place.
         losses: Their losses, of shape (n,), which are changed in place.
         trials: One trial for each point, of shape (n, dimension).
-        trial_losses: The trials' losses, of shape (n,).
+        trial_losses: The trials' losses, of shape (n,). Or the search, which is quicker: it then
+            evaluates the trials, each with its point's loss as the cutoff.
+        ties: Whether a trial that is only as good replaces its point.
 
     Returns:
         Booleans of shape (n,), true where the trial was accepted.
     """
-    accepted = trial_losses <= losses
-    points[accepted], losses[accepted] = trials[accepted], trial_losses[accepted]
+    if isinstance(trial_losses, Search):
+        trial_losses = trial_losses.evaluate(trials, cutoffs=losses)
+    accepted = trial_losses <= losses if ties else trial_losses < losses
+    (rows,) = accepted.nonzero()
+    if len(rows):
+        points[rows], losses[rows] = trials.take(rows, axis=0), trial_losses[rows]
     return accepted
 
 
 def fittest(
-    count: int, points: Array, losses: Array, rivals: Array, rival_losses: Array
+    count: int, points: Array, losses: Array, rivals: Array, rival_losses: Array | Search
 ) -> tuple[Array, Array]:
     """Selects the best points from two groups. The first group wins ties.
 
@@ -132,18 +148,24 @@ def fittest(
         points: The first group, of shape (n, dimension).
         losses: Its losses, of shape (n,).
         rivals: The second group, of shape (m, dimension).
-        rival_losses: Its losses, of shape (m,).
+        rival_losses: Its losses, of shape (m,). Or the search, which is quicker: it then evaluates
+            the rivals, with the loss that they must beat as their cutoff.
 
     Returns:
         Points of shape (count, dimension) and their losses of shape (count,), best first. There
         are fewer if n + m is less than `count`.
     """
-    if len(rivals) > count:
-        contenders = np.argsort(rival_losses, kind="stable")[:count]
-        rivals, rival_losses = rivals[contenders], rival_losses[contenders]
+    to_beat = None
+    if 0 < count <= len(losses):
+        to_beat = np.sort(losses)[count - 1]
+    if isinstance(rival_losses, Search):
+        rival_losses = rival_losses.evaluate(rivals, cutoffs=to_beat)
+    if to_beat is not None and to_beat < np.inf:
+        (contenders,) = (rival_losses < to_beat).nonzero()
+        rivals, rival_losses = rivals.take(contenders, axis=0), rival_losses[contenders]
     all_losses = np.concatenate([losses, rival_losses])
-    order = np.argsort(all_losses, kind="stable")[:count]
-    return np.concatenate([points, rivals])[order], all_losses[order]
+    order = all_losses.argsort(kind="stable")[:count]
+    return np.concatenate([points, rivals]).take(order, axis=0), all_losses[order]
 
 
 def mutate_one_coordinate(search: Search, points: Array, rows: Array) -> None:
@@ -154,7 +176,12 @@ def mutate_one_coordinate(search: Search, points: Array, rows: Array) -> None:
         points: Points of shape (n, dimension), which are changed in place.
         rows: The indices of the points to change, of shape (k,).
     """
-    redraw(search, points, rows, search.rng.integers(search.dimension, size=len(rows)))
+    key = search.rng.bit_generator.random_raw()
+    if not draws.compiled.mutate(key, points, rows, search.lower, search.upper):
+        drawn = draws.Draws(search.rng, key, np.empty(len(rows), search.dtype))
+        columns = drawn.index(search.dimension)
+        lower, upper = search.lower[columns], search.upper[columns]
+        points[rows, columns] = np.minimum(lower + (upper - lower) * drawn.second(0, 1), upper)
 
 
 def redraw(search: Search, points: Array, rows: Array, columns: Array) -> None:

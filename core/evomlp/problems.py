@@ -76,6 +76,8 @@ class Instance:
         good_enough: The run ends as soon as a loss is this low. In a study, `assess` then gets
             this as the loss, so that all runs which reach it tie.
         on_improvement: Is called with each new best point.
+        loss_with_cutoffs: A quicker `loss`, which also gets a cutoff for each point (n,). It may
+            give infinity where the loss is above the cutoff, and must equal `loss` elsewhere.
     """
 
     loss: Callable[[Array], ArrayLike]
@@ -88,6 +90,7 @@ class Instance:
     seed: int | Sequence[int] | None = None
     good_enough: float | None = None
     on_improvement: Callable[[Array], None] | None = None
+    loss_with_cutoffs: Callable[[Array, Array], ArrayLike] | None = None
 
     @property
     def dimension(self) -> int:

@@ -1,15 +1,17 @@
 """One search, with all that must be equal for every optimizer: budget, box, seeds and record."""
 
 import logging
+import math
 import time
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from evomlp import draws
+from evomlp.batches import is_inside, settle
 from evomlp.components import Optimizer
 from evomlp.data import Array
 from evomlp.errors import InputError, SearchError
@@ -22,7 +24,6 @@ GRADIENT_COST = 3
 _MOST_EMPTY_BATCHES = 10_000
 _MOST_IGNORED_ENDS = 100
 _STARTING_POINTS = 20  # Ported code evaluates its first population one point at a time.
-_NO_POINTS: Array = np.empty(0, np.intp)
 
 
 class BudgetSpent(BaseException):
@@ -49,6 +50,7 @@ class Conduct:
         start_high: The greatest.
         cut_schedule: The iteration reached and the number planned, if it counts its own
             iterations and the budget ended well before the last.
+        used_cutoffs: Whether it gave cutoffs to a loss that can save time by them.
     """
 
     clipped: int = 0
@@ -57,6 +59,7 @@ class Conduct:
     start_low: float = np.inf
     start_high: float = -np.inf
     cut_schedule: tuple[int, int] | None = None
+    used_cutoffs: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,10 +129,9 @@ class Search:
         self.lower, self.upper = checked_box(instance.lower, instance.upper, self.dtype)
         self.dimension = len(self.lower)
         self._start: tuple[Any, Any] = instance.start or (self.lower, self.upper)
-        self._surely_inside = (self.lower.max(), self.upper.min())
         self._walls = (self.lower, self.upper)
         if np.ptp(self.lower) == 0 and np.ptp(self.upper) == 0:
-            self._walls = (self.lower[0], self.upper[0])  # Scalars clip several times faster.
+            self._walls = (self.lower[0, ...], self.upper[0, ...])  # One pair is faster.
 
         # Starting points have a generator of their own, so that all optimizers get the same.
         seed = 0 if instance.seed is None else instance.seed
@@ -147,6 +149,7 @@ class Search:
         self.best_loss = np.inf
         self._checkpoints = checkpoints(self._phase_end)
         self._curve: list[float] = []
+        self._next_checkpoint = self._checkpoints[0]
         self._first_samples: list[Array] = []
         self._conduct = Conduct()
 
@@ -193,48 +196,61 @@ class Search:
 
     def amend(self, points: ArrayLike, out: Array | None = None) -> Array:
         """Returns points (..., dimension) clipped to the box, written to `out` if that is given."""
-        return np.asarray(points, dtype=self.dtype).clip(*self._walls, out=out)
+        points = np.asarray(points, dtype=self.dtype)
+        if points.dtype.itemsize == 4 and points.ndim:
+            clipped = np.empty(points.shape, self.dtype) if out is None else out
+            if draws.compiled.clip(0, clipped, points, *self._walls):
+                return clipped
+        return points.clip(*self._walls, out=out)
 
     def uniform(self, shape: draws.Shape, low: float = 0.0, high: float = 1.0) -> Array:
         """Returns uniform draws. In float32 they have 16 bits, and cost far less than `rng`'s."""
         return draws.uniform(self.rng, shape, low, high, self.dtype)
 
     def normal(self, shape: draws.Shape) -> Array:
-        """Returns standard normal draws in the search's precision."""
-        return self.rng.standard_normal(shape, dtype=self.dtype)
+        """Returns standard normal draws. In float32 they have 16 bits, and lie within ±4.3."""
+        return draws.normal(self.rng, shape, self.dtype)
 
     def chance(self, shape: draws.Shape, probability: float | Array) -> Array:
         """Returns booleans, each true with the probability, which broadcasts to the shape."""
         return draws.chance(self.rng, shape, probability)
 
-    def evaluate(self, points: ArrayLike) -> Array:
+    def evaluate(self, points: ArrayLike, cutoffs: ArrayLike | None = None) -> Array:
         """Scores a batch, at one evaluation for each point. Ends the run when the budget is spent.
 
         Args:
             points: The batch (n, dimension). It is not changed; a stray point is scored clipped.
+            cutoffs: The loss that each point must beat or equal to be of use, as (n,) or one for
+                all. A network is then left as soon as it is sure to lose, which saves time.
 
         Returns:
-            The losses (n,), with infinity for NaN. Lower is better.
+            The losses (n,). Lower is better. Infinity stands for NaN, and for a loss that is above
+            both its cutoff and `best_loss`.
         """
-        batch = np.ascontiguousarray(points, dtype=self.dtype)
+        batch = np.ascontiguousarray(points, self.dtype)
         if batch.ndim != 2 or batch.shape[1] != self.dimension:
             wanted = f"(n, {self.dimension})"
             raise SearchError(f"evaluate takes a batch of shape {wanted}, not {batch.shape}")
-        self._end_if_spent()
+        left = self._phase_end - self._spent
+        if left <= 0 or self._is_solved:
+            self._end()
         if not len(batch):
-            self._empty_batches += 1
-            if self._empty_batches > _MOST_EMPTY_BATCHES:
-                raise SearchError("it keeps evaluating empty batches; is its population zero?")
-            return np.empty(0)
-        batch, broken = self._admit(batch[: self._phase_end - self._spent])
-        losses = np.array(self._instance.loss(batch), dtype=np.float64)
+            return self._evaluate_nothing()
+        bounds = None if cutoffs is None else self._bounds(cutoffs, len(batch))[:left]
+        batch, broken = self._admit(batch[:left])
+        if bounds is None or self._instance.loss_with_cutoffs is None:
+            losses = np.array(self._instance.loss(batch), np.float64)
+        else:
+            self._conduct.used_cutoffs = True
+            losses = np.array(self._instance.loss_with_cutoffs(batch, bounds), np.float64)
         if losses.shape != (len(batch),):
             wanted = f"one loss for each of {len(batch)} points"
             raise SearchError(f"the function must give {wanted}, not {losses.shape}")
-        if len(broken):
+        if broken is not None:
             losses[broken] = np.inf
-        np.fmin(losses, np.inf, out=losses)  # This turns NaN into infinity.
-        self._record(batch, losses, cost=len(batch))
+        # All losers become infinity here, so a run does not depend on which the loss left early.
+        winner = settle(losses, bounds)
+        self._record(batch, losses, winner, len(batch))
         return losses
 
     def gradient(self, point: ArrayLike) -> tuple[float, Array]:
@@ -247,13 +263,14 @@ class Search:
         if batch.shape != (1, self.dimension):
             wanted = f"({self.dimension},)"
             raise SearchError(f"gradient takes one point of shape {wanted}, not {batch.shape[1:]}")
-        self._end_if_spent()
+        left = self._phase_end - self._spent
+        if left <= 0 or self._is_solved:
+            self._end()
         batch, broken = self._admit(batch)
         loss, gradient = self._instance.gradient(batch[0])
-        if len(broken) or np.isnan(loss):
+        if math.isnan(loss) or (broken is not None and len(broken)):
             loss = np.inf
-        cost = min(GRADIENT_COST, self._phase_end - self._spent)
-        self._record(batch, np.array([loss], dtype=np.float64), cost)
+        self._record(batch, np.array([loss], np.float64), 0, min(GRADIENT_COST, left))
         return float(loss), gradient
 
     def phase(self, optimizer: Optimizer, share: float) -> None:
@@ -272,7 +289,8 @@ class Search:
         finally:
             self._phase_begin, self._phase_end = outer_phase
             self._samples_from_best = False
-        self._end_if_spent()
+        if self._spent >= self._phase_end or self._is_solved:
+            self._end()
 
     def run(self, optimizer: Optimizer) -> Result:
         """Runs an optimizer to the end. This is for `solve`, and never called by an optimizer."""
@@ -302,12 +320,11 @@ class Search:
                 "or declare stops_early = True"
             )
 
-    def _end_if_spent(self) -> None:
-        if self._spent >= self._phase_end or self._is_solved:
-            self._ends_signalled += 1
-            if self._ends_signalled == _MOST_IGNORED_ENDS:
-                self._on_ignored_end()
-            raise BudgetSpent
+    def _end(self) -> NoReturn:
+        self._ends_signalled += 1
+        if self._ends_signalled == _MOST_IGNORED_ENDS:
+            self._on_ignored_end()
+        raise BudgetSpent
 
     def _on_ignored_end(self) -> None:
         logging.getLogger("evomlp").critical(
@@ -315,39 +332,62 @@ class Search:
             "catches the signal that ends a run. Write `except Exception:` instead."
         )
 
-    def _admit(self, batch: Array) -> tuple[Array, Array]:
-        """Returns the batch read-only and inside the box, and which of its points held NaN."""
-        broken = _NO_POINTS
-        if not (batch.min() >= self._surely_inside[0] and batch.max() <= self._surely_inside[1]):
-            inside = self.amend(batch)
-            self._conduct.clipped += int((inside != batch).any(axis=1).sum())
-            batch = inside
+    def _evaluate_nothing(self) -> Array:
+        self._empty_batches += 1
+        if self._empty_batches > _MOST_EMPTY_BATCHES:
+            raise SearchError("it keeps evaluating empty batches; is its population zero?")
+        return np.empty(0)
+
+    def _bounds(self, cutoffs: ArrayLike, count: int) -> Array:
+        """Returns a cutoff for each point, raised where need be so that no new best is cut."""
+        given = np.asarray(cutoffs)
+        if given.shape not in ((), (count,)) or given.dtype.kind not in "fiu":
+            raise SearchError(
+                f"the cutoffs must be one number, or one for each of {count} points, "
+                f"not {given.dtype.name} of shape {given.shape}"
+            )
+        bounds = np.maximum(given, self.best_loss, out=np.empty(count), dtype=np.float64)
+        bounds.setflags(write=False)
+        return bounds
+
+    def _admit(self, view: Array) -> tuple[Array, Array | None]:
+        """Returns a view's points read-only and inside the box, and any of them that held NaN."""
+        batch, broken = view, None
+        if not is_inside(view, *self._walls):
+            batch = self.amend(view)
+            self._conduct.clipped += int((batch != view).any(axis=1).sum())
             broken = np.flatnonzero(np.isnan(batch).any(axis=1))
             batch[broken] = self.lower
             self._conduct.not_numbers += len(broken)
-        batch = batch.view()
-        batch.flags.writeable = False
+        batch.setflags(write=False)
         return batch, broken
 
-    def _record(self, batch: Array, losses: Array, cost: int) -> None:
+    def _record(self, batch: Array, losses: Array, winner: int, cost: int) -> None:
         """Charges the budget, extends the curve and keeps the best point."""
         spent_before = self._spent
         self._spent += cost
         self._empty_batches = self._ends_signalled = 0
         if spent_before < _STARTING_POINTS:
             self._note_start(batch, is_first=spent_before == 0)
+        if self._spent >= self._next_checkpoint:
+            self._extend_curve(losses, spent_before)
+        lowest = losses.item(winner)
+        if lowest < self.best_loss or self._best is None:
+            self._keep(batch[winner].copy(), lowest)
+        if self._spent >= self._phase_end or self._is_solved:
+            self._end()
+
+    def _extend_curve(self, losses: Array, spent_before: int) -> None:
+        lowest_so_far = np.minimum.accumulate(losses)
         for checkpoint in self._checkpoints[len(self._curve) :]:
             if checkpoint > self._spent:
+                self._next_checkpoint = checkpoint
                 break
-            reached = losses[: checkpoint - spent_before]
-            self._curve.append(min(self.best_loss, float(reached.min())))
-        winner = losses.argmin()
-        if losses[winner] < self.best_loss or self._best is None:
-            self._keep(batch[winner].copy(), float(losses[winner]))
-        self._end_if_spent()
+            reached = min(checkpoint - spent_before, len(losses))
+            self._curve.append(min(self.best_loss, lowest_so_far.item(reached - 1)))
 
     def _keep(self, point: Array, loss: float) -> None:
-        point.flags.writeable = False
+        point.setflags(write=False)
         self._best, self.best_loss = point, loss
         if self._instance.good_enough is not None:
             self._is_solved = loss <= self._instance.good_enough

@@ -1,6 +1,7 @@
 """Backpropagation: gradient descent on all rows at once."""
 
 import itertools
+import math
 
 import numpy as np
 from pydantic import Field
@@ -49,7 +50,9 @@ class Backpropagation(evomlp.Optimizer):
         velocity = np.zeros(search.dimension)
         later_epochs = itertools.count() if self.epochs is None else range(self.epochs - 1)
         for _ in later_epochs:
-            velocity = self.momentum * velocity - rate * np.nan_to_num(gradient, posinf=0, neginf=0)
+            if not math.isfinite(gradient.dot(gradient)):
+                gradient = np.nan_to_num(gradient, posinf=0, neginf=0)
+            velocity = self.momentum * velocity - rate * gradient
             trial = search.amend(point + velocity)
             trial_loss, trial_gradient = search.gradient(trial)
             if trial_loss > loss + MAX_RISE * abs(loss):

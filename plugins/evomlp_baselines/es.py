@@ -4,7 +4,7 @@ import numpy as np
 from pydantic import Field
 
 import evomlp
-from evomlp.operators import blend
+from evomlp.steps import exchange
 
 ELITES = 2
 MAX_SIGMA = 1e30
@@ -46,19 +46,25 @@ pages = {702--713},
         sigma = self.sigma
         mutations = improvements = 0
         while True:
-            survivors = np.argsort(losses, kind="stable")[: self.population]
-            parents, parent_losses = pool[survivors], losses[survivors]
+            survivors = losses.argsort(kind="stable")[: self.population]
+            parent_losses = losses[survivors]
+            mothers, fathers = survivors[
+                search.rng.integers(self.population, size=(2, self.children))
+            ]
 
-            couples = search.rng.integers(self.population, size=(2, self.children))
-            mothers, fathers = parents[couples]
-            children = blend(search.chance(mothers.shape, 0.5), mothers, fathers)
+            # The parents come first. A child starts as its mother, and takes half from its father.
+            donors = pool.take(fathers, axis=0)
+            pool = pool.take(np.concatenate([survivors, mothers]), axis=0)
+            exchange(search, pool[self.population :], donors, probability=0.5)
 
-            pool = np.concatenate([parents, children])
-            pool[ELITES:] += sigma * search.normal(pool[ELITES:].shape)
+            noise = search.normal(pool[ELITES:].shape)
+            noise *= sigma
+            pool[ELITES:] += noise
             losses = search.evaluate(search.amend(pool, out=pool))
 
             mutations += self.population - ELITES
-            improvements += int((losses[ELITES : self.population] < parent_losses[ELITES:]).sum())
+            has_improved = losses[ELITES : self.population] < parent_losses[ELITES:]
+            improvements += int(np.count_nonzero(has_improved))
             sigma = min(one_fifth_rule(sigma, improvements / mutations), MAX_SIGMA)
 
 

@@ -7,7 +7,8 @@ from pydantic import Field, model_validator
 
 import evomlp
 from evomlp import Array
-from evomlp.operators import blend, merit, mutate_one_coordinate, redraw, roulette
+from evomlp.operators import merit, mutate_one_coordinate, roulette
+from evomlp.steps import exchange, swap_tails
 
 
 class GA(evomlp.Optimizer):
@@ -46,39 +47,30 @@ class GA(evomlp.Optimizer):
     def run(self, search: evomlp.Search) -> None:
         """Breeds one generation after another until the budget is spent."""
         genomes = search.sample(self.population)
-        child_count = self.population - self.elites
-        pairs = (child_count + 1) // 2
+        pairs = (self.population - self.elites + 1) // 2
         while True:
             losses = search.evaluate(genomes)
-            elites = genomes[np.argsort(losses, kind="stable")[: self.elites]]
-            parents = genomes[roulette(search.rng, merit(losses), (2, pairs))]
-            cuts = search.rng.integers(1, max(2, search.dimension), pairs)
-            # A cut past the last gene swaps nothing.
-            cuts[search.rng.random(pairs) >= self.crossover] = search.dimension
-            children = swap_tails(parents, cuts)[:child_count]
+            elites = losses.argsort(kind="stable")[: self.elites]
+            parents = roulette(search.rng, merit(losses), 2 * pairs)
+            genomes = genomes.take(np.concatenate([elites, parents]), axis=0)
+            children = genomes[self.elites :]
+            swap_tails(children[:pairs], children[pairs:], self.cuts(search, pairs))
             self.mutate(search, children)
-            genomes = np.concatenate([elites, children])
+            genomes = genomes[: self.population]  # The last pair may give one child too many.
+
+    def cuts(self, search: evomlp.Search, pairs: int) -> Array:
+        """Returns for each pair the first gene to swap. A cut past the last gene swaps nothing."""
+        position, coin = search.rng.random((2, pairs))
+        cuts = (1 + position * (search.dimension - 1)).astype(np.int64)
+        cuts[coin >= self.crossover] = search.dimension
+        return cuts
 
     def mutate(self, search: evomlp.Search, children: Array) -> None:
-        """Redraws some genes of the children, in place."""
+        """Redraws some genes of the children in the box, in place."""
         if self.mutation_per == "individual":
-            mutants = np.flatnonzero(search.rng.random(len(children)) < self.mutation)
+            (mutants,) = (search.rng.random(len(children)) < self.mutation).nonzero()
             mutate_one_coordinate(search, children, mutants)
         else:
-            cells = np.flatnonzero(search.chance(children.shape, self.mutation))
-            mutants, genes = np.divmod(cells, search.dimension)
-            redraw(search, children, mutants, genes)
-
-
-def swap_tails(parents: Array, cuts: Array) -> Array:
-    """Does a one-point crossover of each pair of parents.
-
-    Args:
-        parents: The pairs, of shape (2, pairs, genes).
-        cuts: For each pair, the first gene to swap.
-
-    Returns:
-        The children, of shape (2 * pairs, genes).
-    """
-    in_tail = np.arange(parents.shape[2], dtype=np.int32) >= cuts.astype(np.int32)[:, None]
-    return blend(in_tail, parents[::-1], parents).reshape(-1, parents.shape[2])
+            half_width = (search.upper - search.lower) / 2
+            exchange(search, children, search.lower + half_width, self.mutation, reach=half_width)
+            search.amend(children, out=children)

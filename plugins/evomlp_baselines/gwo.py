@@ -4,8 +4,8 @@ import numpy as np
 from pydantic import Field
 
 import evomlp
-from evomlp import Array
 from evomlp.operators import fittest
+from evomlp.steps import encircle
 
 
 class GWO(evomlp.Optimizer):
@@ -38,21 +38,10 @@ class GWO(evomlp.Optimizer):
         wolves = search.sample(self.population)
         leaders, leader_losses = wolves[:0], np.empty(0)
         while True:
-            losses = search.evaluate(wolves)
-            leaders, leader_losses = fittest(3, leaders, leader_losses, wolves, losses)
+            leaders, leader_losses = fittest(3, leaders, leader_losses, wolves, search)
             a = self.a_start * (1 - search.progress)
-            # The new position is the mean over the leaders of leader - A D, with A in [-a, a].
-            # Drawing A / 3 saves dividing the sum by 3.
-            moved = leaders.mean(axis=0)
+            # The new position is the mean over the leaders of leader - A |C leader - wolf|.
+            moved = np.zeros(wolves.shape, search.dtype)
             for leader in leaders:
-                step = distance(leader, wolves, c=search.uniform(wolves.shape, 0, 2))
-                step *= search.uniform(wolves.shape, -a / 3, a / 3)
-                moved = np.subtract(moved, step, out=step)
+                encircle(search, moved, wolves, leader, a, weight=1 / 3)
             wolves = search.amend(moved, out=moved)
-
-
-def distance(leader: Array, wolves: Array, c: Array) -> Array:
-    """Returns D = |C leader - X| for every wolf X, written over `c`."""
-    c *= leader
-    c -= wolves
-    return np.abs(c, out=c)

@@ -4,7 +4,8 @@ import numpy as np
 from pydantic import Field
 
 import evomlp
-from evomlp import Array
+from evomlp.operators import keep_better
+from evomlp.steps import advance, pull
 
 
 class PSO(evomlp.Optimizer):
@@ -41,35 +42,18 @@ class PSO(evomlp.Optimizer):
         """Moves the particles until the budget is spent."""
         positions = search.sample(self.population)
         velocities = np.zeros_like(positions)
-        shape = positions.shape
         personal_bests = positions.copy()
         personal_losses = search.evaluate(positions)
         while True:
-            velocities *= self.inertia_at(search.progress)
-            velocities += pull(positions, personal_bests, search.uniform(shape, 0, self.c1))
-            velocities += pull(positions, search.best, search.uniform(shape, 0, self.c2))
-            if self.max_velocity is not None:
-                velocities.clip(-self.max_velocity, self.max_velocity, out=velocities)
-
-            unbounded = positions + velocities
-            search.amend(unbounded, out=positions)
-            if self.bounce != 1:
-                hit_wall = np.flatnonzero(positions != unbounded)
-                velocities.reshape(-1)[hit_wall] *= self.bounce
-
-            losses = search.evaluate(positions)
-            improved = np.flatnonzero(losses < personal_losses)
-            personal_bests[improved] = positions[improved]
-            personal_losses[improved] = losses[improved]
+            # v = w v + U(0, c1) (personal best - x) + U(0, c2) (best - x), and then x += v.
+            inertia = self.inertia_at(search.progress)
+            pull(search, velocities, positions, personal_bests, self.c1, inertia)
+            pull(search, velocities, positions, search.best, self.c2)
+            advance(search, positions, velocities, self.max_velocity, self.bounce)
+            keep_better(personal_bests, personal_losses, positions, search, ties=False)
 
     def inertia_at(self, progress: float) -> float:
         """Returns the inertia, given the share of the budget spent."""
         if self.inertia_end is None:
             return self.inertia
         return self.inertia + (self.inertia_end - self.inertia) * progress
-
-
-def pull(positions: Array, towards: Array, strength: Array) -> Array:
-    """Returns strength * (towards - positions), written over `strength`."""
-    strength *= towards - positions
-    return strength

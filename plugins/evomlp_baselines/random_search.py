@@ -22,4 +22,4 @@ class RandomSearch(evomlp.Optimizer):
     def run(self, search: evomlp.Search) -> None:
         """Evaluates random points until the budget is spent."""
         while True:
-            search.evaluate(search.anywhere(self.population))
+            search.evaluate(search.anywhere(self.population), cutoffs=search.best_loss)

@@ -10,7 +10,10 @@ from pydantic import Field
 
 import evomlp
 from evomlp import Array
-from evomlp.operators import merit, roulette
+from evomlp.operators import merit
+from evomlp.steps import inherit, jitter, pull
+
+FAR = np.float32(1e9)  # No vibration carries this far.
 
 
 class SSO(evomlp.Optimizer):
@@ -41,104 +44,121 @@ pages = {6374--6384}, year = {2013}
         """Moves and mates the spiders until the budget is spent."""
         spiders = search.sample(self.population)
         losses = search.evaluate(spiders)
-        female_count = math.floor((0.9 - 0.25 * search.rng.random()) * self.population)
+        females = math.floor((0.9 - 0.25 * search.rng.random()) * self.population)
         width = float(np.mean(search.upper - search.lower)) or 1.0
         while True:
             weights = merit(losses)
-            distances = pairwise_distances(spiders) / width
-            females = self.move_females(search, spiders, weights, distances[:female_count])
-            males = move_males(search, spiders, weights, distances[female_count:, :female_count])
-            spiders = search.amend(np.concatenate([females, males]))
+            distances = pairwise_distances(spiders)
+            moved = spiders.copy()
+            self.move_females(
+                search, moved[:females], spiders, weights, distances[:females] / width
+            )
+            move_males(
+                search, moved[females:], spiders, weights, distances[females:, :females] / width
+            )
+            spiders = search.amend(moved, out=moved)
             losses = search.evaluate(spiders)
 
-            children = mate(search.rng, spiders, merit(losses), female_count)
-            for child, loss in zip(children, search.evaluate(children), strict=True):
-                worst = losses.argmax()
+            children = mate(search, spiders, merit(losses), females)
+            worst = losses.argmax()
+            child_losses = search.evaluate(children)
+            for child, loss in enumerate(child_losses.tolist()):
                 if loss < losses[worst]:
-                    spiders[worst], losses[worst] = child, loss
+                    spiders[worst], losses[worst] = children[child], loss
+                    worst = losses.argmax()
 
     def memory(self, dimension: int) -> int:
         """Returns roughly the bytes that a run holds, with the distances between all pairs."""
         return super().memory(dimension) + 40 * self.population**2
 
     def move_females(
-        self, search: evomlp.Search, spiders: Array, weights: Array, distances: Array
-    ) -> Array:
+        self,
+        search: evomlp.Search,
+        females: Array,
+        spiders: Array,
+        weights: Array,
+        distances: Array,
+    ) -> None:
         """Moves each female by the vibrations of the nearest heavier spider and of the heaviest.
 
         Args:
             search: The run, which supplies the random draws.
+            females: A copy of the females, which is changed in place.
             spiders: All spiders, of shape (population, dimension).
             weights: The weight of every spider.
             distances: The distances from females to all spiders, of shape (females, population).
-
-        Returns:
-            The females' new positions.
         """
-        rows = np.arange(len(distances))
-        females = spiders[rows]
-        is_heavier = weights > weights[rows, None]
-        nearest = np.where(is_heavier, distances, np.inf).argmin(axis=1)
+        count = len(females)
+        is_no_heavier = weights <= weights[:count, None]
+        to_heavier = distances + is_no_heavier * FAR
+        nearest = to_heavier.argmin(axis=1)
         heaviest = weights.argmax()
 
-        sign = np.where(search.rng.random(len(females)) < self.pf, 1, -1)
-        from_nearest = sign * vibration(weights[nearest], distances[rows, nearest])
-        from_nearest *= is_heavier.any(axis=1)  # The heaviest spider has no such neighbour.
-        from_heaviest = sign * vibration(weights[heaviest], distances[:, heaviest])
+        # The heaviest spider has no heavier neighbour, and so feels nothing from that far.
+        from_nearest = vibration(weights[nearest], to_heavier[np.arange(count), nearest])
+        from_heaviest = vibration(weights[heaviest], distances[:, heaviest])
+        sign = np.where(search.rng.random(count) < self.pf, 1, -1)
 
-        pulls = pull(search, females, spiders[nearest], from_nearest)
-        pulls += pull(search, females, spiders[heaviest], from_heaviest)
-        return females + pulls + jitter(search, females.shape)
+        before = spiders[:count]
+        pull(
+            search,
+            females,
+            before,
+            spiders.take(nearest, axis=0),
+            each(search, sign * from_nearest),
+        )
+        pull(search, females, before, spiders[heaviest], each(search, sign * from_heaviest))
+        jitter(search, females, 1.0, (0, 1), (-0.5, 0.5))
 
 
-def move_males(search: evomlp.Search, spiders: Array, weights: Array, distances: Array) -> Array:
+def move_males(
+    search: evomlp.Search, males: Array, spiders: Array, weights: Array, distances: Array
+) -> None:
     """Moves dominant males towards the nearest female, and the rest towards the males' centre.
 
     Args:
         search: The run, which supplies the random draws.
+        males: A copy of the males, which is changed in place.
         spiders: All spiders, of shape (population, dimension).
         weights: The weight of every spider.
         distances: The distances from males to females, of shape (males, females).
-
-    Returns:
-        The males' new positions.
     """
-    males = spiders[-len(distances) :]
-    male_weights = weights[-len(distances) :]
-
+    male_weights = weights[-len(males) :]
+    dominant = is_dominant(male_weights)
     nearest = distances.argmin(axis=1)
-    from_female = vibration(weights[nearest], distances.min(axis=1))
-    courting = pull(search, males, spiders[nearest], from_female) + jitter(search, males.shape)
+    from_female = vibration(weights[nearest], distances[np.arange(len(males)), nearest])
 
-    centre = np.average(males, axis=0, weights=male_weights if male_weights.any() else None)
-    gathering = search.uniform(males.shape) * (centre.astype(search.dtype) - males)
-    return males + np.where(is_dominant(male_weights)[:, None], courting, gathering)
+    targets = spiders.take(nearest, axis=0)
+    targets[~dominant] = weighted_centre(males, male_weights)
+    pull(search, males, males, targets, each(search, np.where(dominant, from_female, 1)))
+    jitter(search, males, each(search, dominant), (0, 1), (-0.5, 0.5))
 
 
-def mate(rng: np.random.Generator, spiders: Array, weights: Array, female_count: int) -> Array:
+def mate(search: evomlp.Search, spiders: Array, weights: Array, female_count: int) -> Array:
     """Returns one child of each dominant male that has females within the mating radius.
 
     Each coordinate of a child comes from the male or from one of those females, drawn by weight.
     """
-    dimension = spiders.shape[1]
-    radius = np.ptp(spiders, axis=0).mean() / 2
-    distances = pairwise_distances(spiders)
-    coordinates = np.arange(dimension)
-    children = []
-    for male in female_count + np.flatnonzero(is_dominant(weights[female_count:])):
-        parents = np.append(np.flatnonzero(distances[male, :female_count] <= radius), male)
-        if len(parents) > 1:
-            donors = parents[roulette(rng, weights[parents], dimension)]
-            children.append(spiders[donors, coordinates])
-    return np.reshape(children, (-1, dimension))
+    extents = spiders.max(axis=0) - spiders.min(axis=0)
+    radius = extents.sum() / len(extents) / 2
+    fathers = female_count + is_dominant(weights[female_count:]).nonzero()[0]
+    is_parent = pairwise_distances(spiders, fathers) <= radius
+    is_parent[:, female_count:] = False
+    has_a_mate = is_parent.any(axis=1)
+    is_parent[np.arange(len(fathers)), fathers] = True
+    return inherit(search, spiders, is_parent[has_a_mate] * weights)
 
 
-def pairwise_distances(spiders: Array) -> Array:
-    """Returns the Euclidean distances between all pairs, over the root of the dimension."""
-    centred = spiders - spiders.mean(axis=0)
-    gram = centred @ centred.T
-    squared = np.maximum(gram.diagonal()[:, None] + gram.diagonal() - 2 * gram, 0)
-    return np.sqrt(squared / spiders.shape[1])
+def pairwise_distances(spiders: Array, rows: Array | slice = slice(None)) -> Array:
+    """Returns the Euclidean distances from some spiders to all, over the root of the dimension."""
+    centred = spiders - spiders[0]  # Or a close-knit colony's distances would be lost to rounding.
+    lengths = np.vecdot(centred, centred)
+    squared = centred[rows] @ centred.T
+    squared *= -2
+    squared += lengths
+    squared += lengths[rows, None]
+    squared /= spiders.shape[1]
+    return np.sqrt(np.abs(squared, out=squared), out=squared)  # Rounding may leave one below 0.
 
 
 def vibration(weight: Array, distance: Array) -> Array:
@@ -148,15 +168,18 @@ def vibration(weight: Array, distance: Array) -> Array:
 
 def is_dominant(male_weights: Array) -> Array:
     """Returns which males are heavier than the median male."""
-    return male_weights > np.median(male_weights)
+    lower_median = np.sort(male_weights)[(len(male_weights) - 1) // 2]  # None is between the two.
+    return male_weights > lower_median
 
 
-def pull(search: evomlp.Search, spiders: Array, towards: Array, strength: Array) -> Array:
-    """Returns random steps towards other points, scaled by one strength for each spider."""
-    scale = strength.astype(search.dtype)[:, None]
-    return search.uniform(spiders.shape) * scale * (towards - spiders)
+def weighted_centre(males: Array, male_weights: Array) -> Array:
+    """Returns the males' mean position by weight, or the plain mean if none has any."""
+    total = male_weights.sum()
+    if total > 0:
+        return (male_weights / total).astype(males.dtype) @ males
+    return males.mean(axis=0)
 
 
-def jitter(search: evomlp.Search, shape: tuple[int, ...]) -> Array:
-    """Returns the random term of a move, which is at most 0.5 along each coordinate."""
-    return search.uniform(shape) * search.uniform(shape, -0.5, 0.5)
+def each(search: evomlp.Search, values: Array) -> Array:
+    """Returns one number for each spider as a column (n, 1), which is how a step takes them."""
+    return values.astype(search.dtype)[:, None]

@@ -12,7 +12,8 @@ from pydantic import Field
 
 import evomlp
 from evomlp import Array
-from evomlp.operators import mutate_one_coordinate
+from evomlp.operators import keep_better, mutate_one_coordinate
+from evomlp.steps import jitter, pull
 
 STALL_ITERATIONS = 3
 
@@ -70,57 +71,55 @@ doi = {10.1109/ACCESS.2020.3015892}
         """Regroups and moves the agents until the budget is spent."""
         agents = search.sample(self.population)
         losses = search.evaluate(agents)
-        recent_bests = deque([losses.min()], maxlen=STALL_ITERATIONS)
+        leader = losses.argmin()
+        recent_bests = deque([losses[leader]], maxlen=STALL_ITERATIONS)
         while True:
             # Shuffling the agents makes any slice of them a random group. The leader goes last.
-            order = search.rng.permutation(np.delete(np.arange(self.population), losses.argmin()))
-            order = np.append(order, losses.argmin())
-            agents, losses = agents[order], losses[order]
+            order = np.arange(self.population)
+            order[leader], order[-1] = order[-1], leader
+            search.rng.shuffle(order[:-1])
+            moved = agents.take(order, axis=0)
+            self.move(search, moved, self.explorer_share(search.progress, recent_bests))
 
-            moved = self.move(search, agents, self.explorer_share(search.progress, recent_bests))
-            moved_losses = search.evaluate(search.amend(moved, out=moved))
             if self.greedy:
-                worse = moved_losses > losses
-                moved[worse], moved_losses[worse] = agents[worse], losses[worse]
-            agents, losses = moved, moved_losses
-            recent_bests.append(losses.min())
+                agents, losses = agents.take(order, axis=0), losses[order]
+                keep_better(agents, losses, moved, search)
+            else:
+                # The losses serve only to choose the next leader.
+                agents, losses = moved, search.evaluate(moved, cutoffs=losses[leader])
+            leader = losses.argmin()
+            recent_bests.append(losses[leader])
 
-    def move(self, search: evomlp.Search, agents: Array, explorer_share: float) -> Array:
-        """Moves every agent but the leader by one of the four moves.
+    def move(self, search: evomlp.Search, agents: Array, explorer_share: float) -> None:
+        """Moves every agent but the leader by one of the four moves, and amends them.
 
         Args:
             search: The run, which supplies the box and the random draws.
             agents: The shuffled agents, of shape (population, dimension), with the leader last.
+                They are changed in place.
             explorer_share: The share of the other agents that explore.
-
-        Returns:
-            The new positions, in the same order and not yet clipped to the box.
         """
-        moved = agents.copy()
         leader = agents[-1]
         explorer_count = round(explorer_share * (len(agents) - 1))
-        explorers, exploiters = moved[:explorer_count], moved[explorer_count:-1]
-        # A fair coin picks one of its group's two moves for each agent. As the agents are
-        # shuffled, counting the heads is enough.
-        heads = search.rng.binomial([len(explorers), len(exploiters)], 0.5)
-        mutating, wandering = explorers[: heads[0]], explorers[heads[0] :]
-        following, circling = exploiters[: heads[1]], exploiters[heads[1] :]
+        mutating, wandering = by_a_fair_coin(search, agents[:explorer_count])
+        following, circling = by_a_fair_coin(search, agents[explorer_count:-1])
 
         mutate_one_coordinate(search, mutating, np.arange(len(mutating)))
 
-        r1 = search.uniform(wandering.shape, 0, 2)
-        r2 = search.uniform(wandering.shape)
-        wandering += step_around_self(wandering, r1, r2)
+        # Eq 3, 4: S + r1 (S - 1) (2 r2 - 1), with r1 in [0, 2] and r2 in [0, 1].
+        jitter(search, wandering, wandering - 1, (0, 2), (-1, 1))
 
-        r3 = search.uniform(following.shape, 0, 2)
-        following += step_towards_leader(following, leader, r3)
+        # Eq 5, 6: S + r3 (L - S), with r3 in [0, 2].
+        pull(search, following, following, leader, strength=2.0)
 
-        lowest_r = -1 if self.r_range == "signed" else 0
-        r4, r5 = search.uniform((2, *circling.shape), lowest_r, 1)
+        # Eq 7, 8: S + L (k - r4) (2 r5 - 1), with r4 and r5 from `lowest` to 1.
+        k = self.k(search.progress)
+        lowest = -1 if self.r_range == "signed" else 0
         if self.centre == "leader":
             circling[:] = leader
-        circling += step_around_leader(leader, self.k(search.progress), r4, r5)
-        return moved
+        jitter(search, circling, leader, (k - lowest, k - 1), (2 * lowest - 1, 1))
+
+        search.amend(agents, out=agents)
 
     def k(self, progress: float) -> float:
         """Returns the k of Eq 7, given the share of the budget spent."""
@@ -158,18 +157,7 @@ class GreedyDGCO(DGCO):
     """Whether an agent keeps a move only if it is no worse."""
 
 
-def step_around_self(agents: Array, r1: Array, r2: Array) -> Array:
-    """Returns the steps of explorers that search around their own positions."""
-    distance = r1 * (agents - 1)  # Eq 3
-    return distance * (2 * r2 - 1)  # Eq 4
-
-
-def step_towards_leader(agents: Array, leader: Array, r3: Array) -> Array:
-    """Returns the steps of exploiters that move towards the leader."""
-    return r3 * (leader - agents)  # Eq 5, 6
-
-
-def step_around_leader(leader: Array, k: float, r4: Array, r5: Array) -> Array:
-    """Returns the steps of exploiters that search around the leader."""
-    distance = leader * (k - r4)  # Eq 7
-    return distance * (2 * r5 - 1)  # Eq 8
+def by_a_fair_coin(search: evomlp.Search, agents: Array) -> tuple[Array, Array]:
+    """Deals a group to its two moves. As the agents are shuffled, counting the heads is enough."""
+    heads = search.rng.binomial(len(agents), 0.5)
+    return agents[:heads], agents[heads:]

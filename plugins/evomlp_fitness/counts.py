@@ -1,7 +1,8 @@
 """Measures of a confusion matrix.
 
 The `totals` of every measure here are counts of shape (n, actual, predicted): one confusion matrix
-for each of n networks.
+for each of n networks. A `limit` is the most mistakes that a network with such a loss can have
+made, which is when they are all of the kind that the measure minds least.
 """
 
 from functools import lru_cache
@@ -28,6 +29,10 @@ class Accuracy(_ConfusionMeasure):
         """Returns the trace of each confusion matrix over the number of rows."""
         return np.einsum("nii->n", totals) / len(targets)
 
+    def limit(self, losses: Array, targets: Targets) -> Array:
+        """Returns the numbers of mistakes that give these error rates."""
+        return losses * len(targets)
+
 
 class BalancedAccuracy(_ConfusionMeasure):
     """The mean recall of the classes that occur."""
@@ -35,6 +40,11 @@ class BalancedAccuracy(_ConfusionMeasure):
     def from_sum(self, totals: Array, targets: Targets) -> Array:
         """Returns the mean over the classes of TP / (TP + FN), for each network."""
         return _mean_ratio(_true_positives(totals), totals.sum(axis=2))
+
+    def limit(self, losses: Array, targets: Targets) -> Array:
+        """Returns the mistakes that give these losses if all are in the largest class."""
+        sizes = _class_sizes(targets)
+        return losses * (np.count_nonzero(sizes) * sizes.max())
 
 
 class F1(_ConfusionMeasure):
@@ -46,6 +56,16 @@ class F1(_ConfusionMeasure):
             numerator = 2 * totals[:, 1, 1]
             return numerator / np.maximum(numerator + totals[:, 0, 1] + totals[:, 1, 0], 1)
         return _mean_ratio(2 * _true_positives(totals), totals.sum(axis=1) + totals.sum(axis=2))
+
+    def limit(self, losses: Array, targets: Targets) -> Array:
+        """Returns the most mistakes that these losses allow."""
+        sizes = _class_sizes(targets)
+        if targets.task == "binary":
+            # With P positive rows and m mistakes, F1 is at most 2 P / (2 P + m).
+            odds = np.minimum(losses, 1) / np.maximum(1 - losses, 1e-9)
+            return np.where(losses < 1, 2 * sizes[1] * odds, np.inf)
+        # A class's 1 - F1 is at least half the share of its rows that were missed.
+        return losses * (2 * len(sizes) * sizes.max())
 
 
 class MCC(_ConfusionMeasure):
@@ -61,6 +81,14 @@ class MCC(_ConfusionMeasure):
         predicted_variance = rows**2 - (predicted**2).sum(axis=1)
         return covariance / np.maximum(np.sqrt(actual_variance * predicted_variance), 1)
 
+    def limit(self, losses: Array, targets: Targets) -> Array | None:
+        """Returns the most mistakes that these losses allow, or None with over two classes."""
+        if targets.task != "binary":
+            return None
+        # MCC² is informedness times markedness, and informedness is at most 1 - m / largest class.
+        correlations = 1 - np.minimum(losses, 1)
+        return np.where(losses < 1, _class_sizes(targets).max() * (1 - correlations**2), np.inf)
+
 
 class Cost(_ConfusionMeasure):
     """The mean cost of a row's prediction, by a cost matrix."""
@@ -75,6 +103,12 @@ class Cost(_ConfusionMeasure):
     def from_sum(self, totals: Array, targets: Targets) -> Array:
         """Returns the total cost of each network's predictions over the number of rows."""
         return (totals * self.matrix(targets.classes)).sum(axis=(1, 2)) / len(targets)
+
+    def limit(self, losses: Array, targets: Targets) -> Array | None:
+        """Returns how many of the cheapest mistakes cost this much, or None if one is free."""
+        matrix = self.matrix(targets.classes)
+        cheapest = matrix[~np.eye(len(matrix), dtype=bool)].min()
+        return losses * (len(targets) / cheapest) if cheapest > 0 else None
 
     def matrix(self, classes: tuple[str, ...]) -> Array:
         """Builds the full cost matrix.
@@ -108,6 +142,11 @@ def _class_index(label: str, classes: tuple[str, ...]) -> int:
             f"the costs name a class {label!r} that the target lacks. {suggest(label, classes)}"
         )
     return keys.index(label_key(label))
+
+
+@lru_cache(maxsize=2)  # Every batch of a search asks for them.
+def _class_sizes(targets: Targets) -> Array:
+    return np.bincount(targets.labels, minlength=len(targets.classes))
 
 
 def _true_positives(counts: Array) -> Array:

@@ -5,6 +5,7 @@ the measure's `kind` names.
 """
 
 import math
+from functools import lru_cache
 
 import numpy as np
 from pydantic import Field
@@ -17,6 +18,10 @@ class _MeanOverRows(evomlp.Fitness):
     def from_sum(self, totals: Array, targets: Targets) -> Array:
         """Returns each network's total over the number of rows."""
         return totals / len(targets)
+
+    def limit(self, losses: Array, targets: Targets) -> Array:
+        """Returns the totals that give these means."""
+        return losses * len(targets)
 
     def slope(self, total: float, targets: Targets) -> float:
         """Returns the derivative of the mean with respect to the total."""
@@ -51,6 +56,10 @@ class SAE(evomlp.Fitness):
         """Returns the totals unchanged."""
         return totals
 
+    def limit(self, losses: Array, targets: Targets) -> Array:
+        """Returns the losses unchanged."""
+        return losses
+
     def slope(self, total: float, targets: Targets) -> float:
         """Returns 1, since the score is the total."""
         return 1.0
@@ -64,6 +73,10 @@ class RMSE(evomlp.Fitness):
     def from_sum(self, totals: Array, targets: Targets) -> Array:
         """Returns the square root of each network's squared error per row."""
         return np.sqrt(totals / len(targets))
+
+    def limit(self, losses: Array, targets: Targets) -> Array:
+        """Returns the totals that give these roots."""
+        return np.square(losses) * len(targets)
 
     def slope(self, total: float, targets: Targets) -> float:
         """Returns the derivative with respect to the total, or 0 at a perfect fit."""
@@ -84,6 +97,13 @@ class R2(evomlp.Fitness):
         if sum_of_squares == 0:
             return (totals == 0).astype(np.float64)
         return 1 - totals / sum_of_squares
+
+    def limit(self, losses: Array, targets: Targets) -> Array | None:
+        """Returns the totals at which 1 - R² has these values, or None on a constant target."""
+        sum_of_squares = _total_sum_of_squares(targets)
+        if sum_of_squares == 0:
+            return None
+        return (losses + 1e-12) * sum_of_squares  # Going through R² rounds a tiny loss to 0.
 
     def slope(self, total: float, targets: Targets) -> float:
         """Returns the derivative with respect to the total, or 0 on a constant target."""
@@ -108,6 +128,7 @@ class StrictAccuracy(evomlp.Fitness):
         return is_close.all(axis=2).mean(axis=1)
 
 
+@lru_cache(maxsize=2)  # Every batch of a search asks for it.
 def _total_sum_of_squares(targets: Targets) -> float:
     """Returns the sum of the targets' squared deviations from their mean."""
     if np.ptp(targets.values) == 0:  # Rounding can give equal values a tiny variance.

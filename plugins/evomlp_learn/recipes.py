@@ -111,8 +111,9 @@ class _Decayed(Objective):
         for weights, _ in self.network.layers(self.strengths):
             weights[:] = recipe.decay / len(samples) / 2
 
-    def __call__(self, points: Array) -> Array:
-        return super().__call__(points) + np.square(points) @ self.strengths
+    def __call__(self, points: Array, cutoffs: Array | None = None) -> Array:
+        # The decay is never negative, so a point that loses without it loses with it too.
+        return super().__call__(points, cutoffs) + np.square(points) @ self.strengths
 
     def gradient(self, point: Array) -> tuple[float, Array]:
         loss, gradient = super().gradient(point)

@@ -1,18 +1,15 @@
 from evomlp import Array
 
-def instruction_sets() -> tuple[str, ...]: ...
-def score(
-    variant: int,
+def score(setting: tuple[object, ...], kind: int, points: Array, results: Array, /) -> float: ...
+def score_within(
+    setting: tuple[object, ...],
     kind: int,
     points: Array,
-    inputs: Array,
-    targets: Array,
-    rows: int,
-    sizes: Array,
-    hidden: int,
-    output: int,
-    slant: float,
-    threshold: float,
     results: Array,
+    reordered_inputs: memoryview,
+    reordered_targets: memoryview,
+    limits: Array,
     /,
-) -> None: ...
+) -> float: ...
+def gradient(setting: tuple[object, ...], kind: int, point: Array, results: Array, /) -> float: ...
+def instruction_sets() -> tuple[str, ...]: ...

@@ -1,6 +1,7 @@
-"""The evaluator that runs on the C kernel, and the layout in which the kernel reads rows."""
+"""The evaluator that runs on the C kernel."""
 
 from functools import cached_property
+from typing import get_args
 
 import numpy as np
 
@@ -8,6 +9,8 @@ from evomlp import Array, Samples
 from evomlp.sums import Sum
 from evomlp_mlp.network import Network
 from evomlp_mlp.numpy_evaluator import NumPyEvaluator
+from evomlp_mlp.packing import pack_rows, padded
+from evomlp_mlp.screen import Screen
 
 try:
     from evomlp_mlp import _kernel
@@ -17,19 +20,13 @@ try:
 except ImportError:
     INSTRUCTION_SETS = ()
 
-# These four must agree with the constants and enums of _kernel.c.
-_BLOCK_ROWS = 64
-_ALIGNMENT_BYTES = 64
+# These two must agree with the enums of _kernel.c.
 _ACTIVATIONS = ("sigmoid", "tanh", "relu", "linear", "softmax")
-_KINDS = ("outputs", "squared_error", "absolute_error", "log_loss", "confusion")
-
-_FLOAT_BYTES = 4
+_KINDS = {"outputs": 0, "squared_error": 1, "absolute_error": 2, "log_loss": 3, "confusion": 4}
 
 
 class KernelEvaluator(NumPyEvaluator):
     """Scores a whole population in one call of the C kernel, in float32.
-
-    Gradients are inherited: they are of one network at a time, which BLAS does well.
 
     Args:
         network: The shape of the networks to score.
@@ -42,65 +39,82 @@ class KernelEvaluator(NumPyEvaluator):
         instructions = instructions or INSTRUCTION_SETS[-1]
         self.name = f"kernel ({instructions})"
         self._variant = INSTRUCTION_SETS.index(instructions)
+        self._fused = {kind: _KINDS[kind] for kind in get_args(Sum) if network.can_fuse(kind)}
+        self._screen = Screen(len(samples))
 
     def outputs(self, points: Array) -> Array:
         """Returns the outputs (n, rows, outputs) of the networks `points` (n, dimension)."""
         rows = len(self.samples)
-        outputs = np.empty((len(points), self.network.sizes[-1], _padded(rows)), np.float32)
-        self._run_kernel("outputs", points, outputs)
+        outputs = np.empty((len(points), self.network.sizes[-1], padded(rows)), np.float32)
+        _kernel.score(self._setting, _KINDS["outputs"], _as_floats(points), outputs)
         return outputs[:, :, :rows].transpose(0, 2, 1)
 
     def reduce(self, points: Array, kind: Sum) -> Array | None:
         """Returns each network's sum over the rows, or None if the logits cannot give it."""
-        if not self.network.can_fuse(kind):
+        if kind not in self._fused:
             return None
         totals = self._zero_totals(len(points), kind)
-        self._run_kernel(kind, points, totals)
+        _kernel.score(self._setting, self._fused[kind], _as_floats(points), totals)
         return totals
 
-    def _run_kernel(self, kind: str, points: Array, results: Array) -> None:
-        """Writes the outputs into `results`, or adds the sums to it."""
-        points = np.ascontiguousarray(points, dtype=np.float32)
-        _kernel.score(self._variant, _KINDS.index(kind), points, *self._fixed_arguments, results)
+    def reduce_within(self, points: Array, kind: Sum, limits: Array) -> Array | None:
+        """Does what `reduce` does, but leaves a network once its sum is past its limit."""
+        if kind not in self._fused:
+            return None
+        totals = self._zero_totals(len(points), kind)
+        arguments = self._setting, self._fused[kind], _as_floats(points), totals
+        hardest_first = self._screen.packed_rows
+        if hardest_first:
+            limits = np.ascontiguousarray(limits, np.float64)
+            rows_met = _kernel.score_within(*arguments, *hardest_first, limits)
+        else:
+            rows_met = _kernel.score(*arguments)
+        if self._screen.is_due_after(len(points), rows_met):
+            self._reorder(points, totals)
+        return totals
+
+    def reduce_gradient(self, point: Array, kind: Sum) -> tuple[float, Array] | None:
+        """Returns one network's sum and its gradient, or None if the logits cannot give them."""
+        if kind == "confusion" or kind not in self._fused:
+            return None
+        gradient = np.zeros(self.dimension)
+        total = _kernel.gradient(self._setting, self._fused[kind], _as_floats(point), gradient)
+        return total, gradient
+
+    def _reorder(self, points: Array, totals: Array) -> None:
+        """Puts first the rows on which the batch's best network errs most.
+
+        Its rivals are much like it and fail on the same rows, so those soonest use up a limit.
+        """
+        if totals.ndim > 1:
+            totals = np.where(totals[:, 0, 0] < np.inf, -np.einsum("nii->n", totals), np.inf)
+        best = np.fmin(totals, np.inf).argmin()
+        if totals[best] < np.inf:
+            errors = self.outputs(points[best : best + 1])[0] - self.samples.targets.values
+            order = np.abs(errors).sum(axis=1).argsort()[::-1]
+            inputs, targets = self.samples.inputs.take(order, 0), self._targets.take(order, 0)
+            self._screen.start_period(pack_rows(inputs, targets))
 
     @cached_property
-    def _fixed_arguments(self) -> tuple[Array, Array, int, Array, int, int, float, float]:
-        """The arguments of `_kernel.score` that are the same in every call."""
-        network = self.network
+    def _targets(self) -> Array:
         targets = self.samples.targets
+        return np.column_stack([targets.values, targets.labels]).astype(np.float32)
+
+    @cached_property
+    def _setting(self) -> tuple[object, ...]:
+        """What the kernel is told in every call."""
+        network = self.network
         return (
-            _pack(self.samples.inputs, padding=0),
-            # The kernel skips the rows whose label is -1.
-            _pack(np.column_stack([targets.values, targets.labels]), padding=-1),
-            len(self.samples),
-            np.array(network.sizes, np.int32),
+            self._variant,
+            np.array(network.sizes, np.int32).data,
             _ACTIVATIONS.index(network.activation),
             _ACTIVATIONS.index(network.output),
             network.slant,
-            network.logit_of(targets.threshold),
+            network.logit_of(self.samples.targets.threshold),
+            len(self.samples),
+            *pack_rows(self.samples.inputs, self._targets),
         )
 
 
-def _padded(rows: int) -> int:
-    """Returns a number of rows rounded up to whole blocks."""
-    return rows + -rows % _BLOCK_ROWS
-
-
-def _pack(matrix: Array, padding: float) -> Array:
-    """Returns a matrix (rows, columns) as (blocks, columns, 64), with its last block padded."""
-    rows, columns = matrix.shape
-    full_blocks, leftover_rows = divmod(rows, _BLOCK_ROWS)
-    full_rows = rows - leftover_rows
-    packed = _aligned_floats(_padded(rows) * columns).reshape(-1, columns, _BLOCK_ROWS)
-    blocks = matrix[:full_rows].reshape(full_blocks, _BLOCK_ROWS, columns)
-    packed[:full_blocks] = blocks.transpose(0, 2, 1)
-    packed[full_blocks:] = padding
-    packed[full_blocks:, :, :leftover_rows] = matrix[full_rows:].T
-    return packed
-
-
-def _aligned_floats(size: int) -> Array:
-    """Returns an uninitialised float32 vector that starts on a cache line."""
-    memory = np.empty(size + _ALIGNMENT_BYTES // _FLOAT_BYTES, np.float32)
-    start = (-memory.ctypes.data % _ALIGNMENT_BYTES) // _FLOAT_BYTES
-    return memory[start : start + size]
+def _as_floats(points: Array) -> Array:
+    return np.ascontiguousarray(points, np.float32)

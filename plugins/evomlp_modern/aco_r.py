@@ -37,8 +37,7 @@ pages = {1155--1173},
         members, member_losses = points[:0], np.empty(0)
         rank_weights = np.exp(-(np.arange(self.archive) ** 2) / (2 * self.q**2 * self.archive**2))
         while True:
-            losses = search.evaluate(points)
-            members, member_losses = fittest(self.archive, members, member_losses, points, losses)
+            members, member_losses = fittest(self.archive, members, member_losses, points, search)
             guides = roulette(search.rng, rank_weights, self.ants)
             # Ants often share a guide, so each guide's deviations are computed once.
             by_guide = {guide: self.xi * mean_distance(members, guide) for guide in set(guides)}

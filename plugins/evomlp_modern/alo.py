@@ -40,7 +40,7 @@ class ALO(evomlp.Optimizer):
         steps = min(max(2, search.budget // self.population), MAX_STEPS)
         walks = normalised_walks(search.rng, steps).astype(search.dtype)
         while True:
-            lions, losses = fittest(self.population, lions, losses, ants, search.evaluate(ants))
+            lions, losses = fittest(self.population, lions, losses, ants, search)
             radius = (search.upper - search.lower) / 2 / shrinkage(search.progress)
             positions = walks[round(search.progress * steps)]
             hunters = lions[roulette(search.rng, trap_weights(losses), self.population)]

@@ -68,7 +68,7 @@ def visit(
     coordinates = search.rng.integers(search.dimension, size=len(bees))
     differences = trials[bees, coordinates] - sources[partners, coordinates]
     trials[bees, coordinates] += search.uniform(len(bees), -1, 1) * differences
-    trial_losses = search.evaluate(search.amend(trials, out=trials))
+    trial_losses = search.evaluate(search.amend(trials, out=trials), cutoffs=losses[visited])
 
     failures += np.bincount(visited, minlength=len(sources))
     failures[visited[trial_losses < losses[visited]]] = 0

@@ -35,13 +35,13 @@ year = {2009}
         while True:
             u, v, noise = search.normal((3, *nests.shape))
             flown = search.amend(nests + self.step * levy(u, v) * (nests - search.best) * noise)
-            keep_better(nests, losses, flown, search.evaluate(flown))
+            keep_better(nests, losses, flown, search)
 
             differences = search.rng.permutation(nests) - search.rng.permutation(nests)
             scale = search.rng.random()
             changed = search.chance(nests.shape, self.change)
             rebuilt = search.amend(nests + scale * differences * changed)
-            keep_better(nests, losses, rebuilt, search.evaluate(rebuilt))
+            keep_better(nests, losses, rebuilt, search)
 
 
 def levy(u: Array, v: Array) -> Array:

@@ -37,7 +37,7 @@ continuous spaces},
             base, plus, minus = points[others(search.rng, self.population, 3)]
             mutants = base + self.f * (plus - minus)
             trials = search.amend(binomial_crossover(search, points, mutants, self.cr))
-            keep_better(points, losses, trials, search.evaluate(trials))
+            keep_better(points, losses, trials, search)
 
 
 def binomial_crossover(

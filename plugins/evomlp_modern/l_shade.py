@@ -58,7 +58,7 @@ class LSHADE(evomlp.Optimizer):
             mutants = self.current_to_pbest(search, points, archive, f)
             trials = binomial_crossover(search, points, mutants, cr[:, None])
             trials = halfway_to_walls(search, points, trials)
-            trial_losses = search.evaluate(trials)
+            trial_losses = search.evaluate(trials, cutoffs=losses)
 
             improved = trial_losses < losses
             if improved.any():

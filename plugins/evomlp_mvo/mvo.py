@@ -1,5 +1,6 @@
 """The multi-verse optimizer (doi:10.1007/s00521-015-1870-7)."""
 
+import math
 from typing import Literal
 
 import numpy as np
@@ -7,7 +8,8 @@ from pydantic import Field
 
 import evomlp
 from evomlp import Array
-from evomlp.operators import blend, finite, roulette
+from evomlp.operators import finite, roulette
+from evomlp.steps import exchange
 
 
 class MVO(evomlp.Optimizer):
@@ -54,42 +56,40 @@ year = {2016}
     def run(self, search: evomlp.Search) -> None:
         """Moves coordinates through white holes and wormholes until the budget is spent."""
         universes = search.sample(self.population)
-        shape = universes.shape
         half_width = (search.upper - search.lower) / 2
         while True:
             losses = search.evaluate(universes)
             wep = wormhole_existence_probability(search.progress, self.wep_min, self.wep_max)
             tdr = travelling_distance_rate(search.progress, self.p)
 
-            exchanged = search.chance(shape, inflation_rates(losses)[:, None])
-            moved = blend(exchanged, self.white_holes(search, universes, losses), universes)
+            best = losses.argmin()
+            best_universe = universes[best].copy()
+            donors = best_universe if self.donor == "best" else by_rank(search, universes, losses)
+            rates = inflation_rates(losses).astype(search.dtype)[:, None]
+            exchange(search, universes, donors, probability=rates)
 
             # The offset is symmetric about 0, so the original's coin for its sign is not needed.
-            wormholes = search.uniform(shape, -1, 1)
-            wormholes *= tdr * half_width
-            wormholes += search.best
-            moved = blend(search.chance(shape, wep), wormholes, moved)
+            exchange(search, universes, search.best, probability=wep, reach=tdr * half_width)
 
-            best = losses.argmin()
-            moved[best] = universes[best]
-            universes = search.amend(moved, out=moved)
+            universes[best] = best_universe
+            search.amend(universes, out=universes)
 
-    def white_holes(self, search: evomlp.Search, universes: Array, losses: Array) -> Array:
-        """Returns the donated coordinates, in a shape that broadcasts to that of `universes`."""
-        if self.donor == "best":
-            return universes[losses.argmin()]
-        ranks = roulette(search.rng, np.arange(self.population, 0, -1), universes.shape)
-        return np.take_along_axis(universes, np.argsort(losses)[ranks], axis=0)
+
+def by_rank(search: evomlp.Search, universes: Array, losses: Array) -> Array:
+    """Returns for every coordinate that of a universe drawn by rank; the best is likeliest."""
+    ranks = roulette(search.rng, np.arange(len(universes), 0, -1), universes.shape)
+    return np.take_along_axis(universes, np.argsort(losses)[ranks], axis=0)
 
 
 def inflation_rates(losses: Array) -> Array:
     """Returns the losses, shifted up to 0 if any is negative, over their Euclidean norm."""
     losses = finite(losses)
-    losses = losses - min(losses.min(), 0)
-    if not losses.any():
+    losses -= min(losses[losses.argmin()], 0)
+    worst = losses[losses.argmax()]
+    if worst == 0:
         return losses
-    losses /= losses.max()  # The squares of tiny losses would otherwise vanish.
-    return losses / np.linalg.norm(losses)
+    losses /= worst  # The squares of tiny losses would otherwise vanish.
+    return losses / math.sqrt(losses.dot(losses))
 
 
 def wormhole_existence_probability(progress: float, start: float, end: float) -> float:

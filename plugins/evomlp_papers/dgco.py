@@ -17,7 +17,7 @@ from evomlp_papers.verdicts import (
     ranks_first,
     tally,
 )
-from evomlp_report import figures
+from evomlp_report import caveats, figures
 from evomlp_report.analysis import ProblemAnalysis
 from evomlp_report.contests import Contest
 from evomlp_report.document import Block, Cell, Number, ReportTable, listed, number
@@ -136,8 +136,9 @@ def _seconds_table(datasets: dict[str, ProblemAnalysis]) -> ReportTable:
             rows.append([label, *cells])
     caption = (
         "The paper's Table 5: mean seconds of a run. "
-        "Its times are from other code on a 2.2 GHz Core i7-2720QM"
+        "Its times are from other code on a 2.2 GHz Core i7-2720QM."
     )
+    caption = " ".join([caption, *caveats.cutoffs(datasets.values())]).removesuffix(".")
     header = ["data set", "optimizer", "published", "ours", "interval", "ours is"]
     return ReportTable("paper-table-5", caption, header, rows)
 
@@ -234,7 +235,7 @@ def _speed_claim(datasets: dict[str, ProblemAnalysis]) -> Claim:
     return Claim(
         "DGCO is the fastest metaheuristic",
         first_everywhere(contests.values(), PROPOSED),
-        f"{_describe_wins(contests)} {caveat}",
+        " ".join([_describe_wins(contests), caveat, *caveats.cutoffs(datasets.values())]),
     )
 
 

@@ -181,6 +181,11 @@ class ProblemAnalysis:
         spent = self.contest("evaluations", higher_is_better=False).means
         return {name: mean for name, mean in spent.items() if mean < 0.95 * self.record.evaluations}
 
+    @cached_property
+    def users_of_cutoffs(self) -> list[str]:
+        """The optimizers whose seconds gain from cutoffs, by which a loser is left early."""
+        return list(self.count_runs("used_cutoffs", True))
+
     def details(self, optimizer: str) -> list[dict[str, Any]]:
         """Returns what each of an optimizer's finished runs recorded of its conduct."""
         runs = self.results.runs(self.label, optimizer).values()

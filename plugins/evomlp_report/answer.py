@@ -27,7 +27,8 @@ def headline(analysis: Analysis) -> list[str]:
         lines.append(
             _overall(analysis.by_fitness, analysis.fitness_title, analysis.noun, is_brief=True)
         )
-    return [*lines, *caveats.early_stops(analysis), *caveats.cut_schedules(analysis)]
+    lines += [*caveats.early_stops(analysis), *caveats.cut_schedules(analysis)]
+    return lines + caveats.cutoffs(analysis.problems)
 
 
 def on_score(problem: ProblemAnalysis) -> list[str]:

@@ -1,6 +1,7 @@
 """Sentences on where the optimizers did not compete on equal terms, or a score misleads."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -102,6 +103,20 @@ def early_stops(analysis: Analysis) -> list[str]:
     if not stops:
         return []
     return [f"Some stopped before the budget was spent: on average, {listed(stops)} evaluations."]
+
+
+def cutoffs(problems: Iterable[ProblemAnalysis]) -> list[str]:
+    """Names the optimizers that saved time by cutoffs, for wherever seconds are compared."""
+    problems = list(problems)
+    users = dict.fromkeys(name for problem in problems for name in problem.users_of_cutoffs)
+    if not users:
+        return []
+    where = [problem.label for problem in problems if problem.users_of_cutoffs]
+    scope = f" on {listed(where)}" if len(where) < len(problems) else ""
+    return [
+        f"The seconds of {listed(list(users))}{scope} are with cutoffs: a candidate was left once "
+        "it was sure to lose, which changes no other figure."
+    ]
 
 
 def on_a_problem(problem: ProblemAnalysis) -> list[str]:

@@ -53,6 +53,7 @@ def paragraph(analysis: Analysis, source: str) -> list[Piece]:
         f"The budget was {varying(budgets)}; a gradient counted as three.",
         *caveats.early_stops(analysis),
         *caveats.cut_schedules(analysis),
+        *caveats.cutoffs(analysis.problems),
         *caveats.mixed_reads(analysis.results),
         *(line for problem in analysis.problems for line in caveats.unpaired_runs(problem)),
         *_starts(analysis),

@@ -5,6 +5,7 @@ import re
 import zlib
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,7 @@ from evomlp.system.privacy import without_folders
 from evomlp_report import answer, figures, methods, tables
 from evomlp_report.analysis import Analysis, ProblemAnalysis
 from evomlp_report.contests import Contest
-from evomlp_report.document import Block, Figure, Listing, Section
+from evomlp_report.document import Block, Figure, Listing, Section, listed
 from evomlp_report.render import render
 from evomlp_report.style import PANELS_PER_FIGURE, looks_for
 
@@ -158,7 +159,13 @@ def _on_a_problem(problem: ProblemAnalysis, stem: str) -> Iterator[Block]:
     yield " ".join([*answer.on_score(problem), *answer.on_search(problem)])
     if not problem.fitness.means:
         return
-    yield tables.score_summary(problem, f"{stem}-score")
+    summary = tables.score_summary(problem, f"{stem}-score")
+    if problem.users_of_cutoffs:  # The table may go into a manuscript without the answer's note.
+        users = listed(problem.users_of_cutoffs)
+        summary = replace(
+            summary, caption=f"{summary.caption}. Seconds are with cutoffs for {users}"
+        )
+    yield summary
     yield from _tests(problem, problem.score, f"{stem}-score", problem.score_title)
     if problem.has_own_fitness:
         name = f"{stem}-training" if problem.is_training else f"{stem}-loss"

@@ -1,5 +1,6 @@
 """A model and a fitness on some rows: the loss that a search minimises."""
 
+import math
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, cached_property
@@ -34,11 +35,19 @@ class Objective:
         self.samples = samples
         self.threads = threads
         self.evaluator = model.bind(samples)
+        self._kind = fitness.kind
 
     @property
     def has_gradient(self) -> bool:
         """Whether both the model and the fitness can be differentiated."""
         return self.evaluator.has_gradient and self.fitness.has_derivative
+
+    @property
+    def can_cut(self) -> bool:
+        """Whether both the model and the fitness can make use of cutoffs."""
+        if not (self.evaluator.can_leave_losers and self.fitness.has_limit):
+            return False
+        return self.fitness.limit(np.zeros(1), self.samples.targets) is not None
 
     def instance(
         self, box: tuple[float, float], start: tuple[float, float], seed: Sequence[int]
@@ -46,6 +55,7 @@ class Objective:
         """Returns what `evomlp.solve` takes, with one box and start for every weight."""
         return Instance(
             loss=self,
+            loss_with_cutoffs=self if self.can_cut else None,
             lower=np.broadcast_to(box[0], self.evaluator.dimension),
             upper=box[1],
             gradient=self.gradient if self.has_gradient else None,
@@ -54,26 +64,44 @@ class Objective:
             seed=seed,
         )
 
-    def __call__(self, points: Array) -> Array:
-        """Returns the losses (n,) of points (n, dimension)."""
-        if self.threads > 1 and points.size * len(self.samples) > _WORK_WORTH_THREADS:
-            shares = np.array_split(points, min(self.threads, len(points)))
-            return self.fitness.loss(np.concatenate(self._on_threads(self.scores, shares)))
-        return self.fitness.loss(self.scores(points))
+    def __call__(self, points: Array, cutoffs: Array | None = None) -> Array:
+        """Returns the losses (n,) of points (n, dimension). One past its cutoff may be infinity."""
+        if self.threads == 1 or points.size * len(self.samples) <= _WORK_WORTH_THREADS:
+            return self._losses(points, cutoffs)
 
-    def scores(self, points: Array) -> Array:
-        """Returns the fitness (n,) of points (n, dimension), in its own direction."""
+        def losses_of(share: slice) -> Array:
+            return self._losses(points[share], None if cutoffs is None else cutoffs[share])
+
+        size = math.ceil(len(points) / self.threads)
+        shares = [slice(first, first + size) for first in range(0, len(points), size)]
+        return np.concatenate(self._on_threads(losses_of, shares))
+
+    def _losses(self, points: Array, cutoffs: Array | None) -> Array:
+        fitness, targets, kind = self.fitness, self.samples.targets, self._kind
+        if not kind:
+            return self._losses_from_outputs(points)
+        limits = None if cutoffs is None else fitness.limit(cutoffs, targets)
+        if limits is None:
+            totals = self.evaluator.reduce(points, kind)
+        else:
+            totals = self.evaluator.reduce_within(points, kind, limits)
+        if totals is None:
+            return self._losses_from_outputs(points)
+        if limits is None or kind != "confusion":
+            return fitness.loss(fitness.from_sum(totals, targets))
+        is_counted = totals[:, 0, 0] < np.inf
+        losses = np.full(len(points), np.inf)
+        losses[is_counted] = fitness.loss(fitness.from_sum(totals[is_counted], targets))
+        return losses
+
+    def _losses_from_outputs(self, points: Array) -> Array:
         targets = self.samples.targets
-        if self.fitness.kind:
-            totals = self.evaluator.reduce(points, self.fitness.kind)
-            if totals is not None:
-                return self.fitness.from_sum(totals, targets)
         step = max(1, _OUTPUTS_AT_ONCE // targets.values.size)
         scores = []
         for first in range(0, len(points), step):
             outputs = self.evaluator.outputs(points[first : first + step])
             scores.append(score_outputs(self.fitness, outputs, targets))
-        return np.concatenate(scores)
+        return self.fitness.loss(np.concatenate(scores))
 
     def gradient(self, point: Array) -> tuple[float, Array]:
         """Returns the loss and its gradient (dimension,) at one point."""

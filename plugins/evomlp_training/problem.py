@@ -53,6 +53,8 @@ class TrainingOnTable(evomlp.Problem):
     """The range of the starting weights."""
     precision: Literal["float32", "float64"] = "float32"
     """Of the search. Reported figures are always recomputed in float64."""
+    cutoffs: bool = True
+    """Whether a network may be left once it is sure to lose. It changes only the seconds."""
 
     def instance(self, run: Run) -> Instance:
         """Returns the fitness on the run's training rows, whose best is scored on its test rows."""
@@ -60,8 +62,10 @@ class TrainingOnTable(evomlp.Problem):
         samples = parts.train.astype(self.precision)
         objective = Objective(self.model, self.fitness, samples, run.threads)
         assessor = Assessor(objective, self.measures, parts, run.data)
+        instance = objective.instance(self.box, self.start, _seed_of(run))
         return replace(
-            objective.instance(self.box, self.start, _seed_of(run)),
+            instance,
+            loss_with_cutoffs=instance.loss_with_cutoffs if self.cutoffs else None,
             assess=assessor.assess,
             on_improvement=assessor.validate if parts.validation else None,
         )

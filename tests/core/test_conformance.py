@@ -12,11 +12,14 @@ from evomlp.testing import (
     check_fitness,
     check_model,
     check_optimizer,
+    check_problem,
     checks_for,
     parametrize_with_checks,
     watched_runs,
 )
+from evomlp_fitness.errors import MSE
 from evomlp_mlp import MLP
+from evomlp_mlp.numpy_evaluator import NumPyEvaluator
 from support import built_in
 
 pytestmark = pytest.mark.filterwarnings("error::evomlp.testing.CheckWarning")
@@ -63,7 +66,8 @@ class Climber(evomlp.Optimizer):
                 with contextlib.suppress(BaseException):
                     search.evaluate(points)
                 continue
-            losses = search.evaluate(points[:, :-1] if fault == "wrong dimension" else points)
+            batch = points[:, :-1] if fault == "wrong dimension" else points
+            losses = search.evaluate(batch, search.best_loss if fault != "averages" else None)
             if fault == "gives up":
                 return
             self.misbehave(search, points, losses)
@@ -79,6 +83,8 @@ class Climber(evomlp.Optimizer):
             1 / float(np.ptp(losses[np.isfinite(losses)]))
         if self.fault == "averages":
             int(losses.mean())
+        if self.fault == "needs the losers":
+            search.rng.random(losses.argmax())
         if self.fault == "hoards":
             HISTORY.append(points.copy())
 
@@ -93,7 +99,7 @@ class Climber(evomlp.Optimizer):
 
 
 def test_the_sound_climber_passes():
-    assert [check() for check in checks_for(Climber)] == [None] * 14
+    assert [check() for check in checks_for(Climber)] == [None] * 15
 
 
 @pytest.mark.parametrize(
@@ -109,6 +115,7 @@ def test_the_sound_climber_passes():
         ("gives up", "spends_the_budget", "returned after"),
         ("counts iterations", "spends_the_budget", "returned after 5000 of"),
         ("wrong dimension", "spends_the_budget", "batch of shape"),
+        ("needs the losers", "takes_the_same_path_with_cutoffs", "changed its path"),
         ("strays", "stays_in_the_box", "outside the box"),
         ("drops its best", "keeps_its_best", "rose after generation"),
         ("cuts", "takes_one_dimension", "dimension 1"),
@@ -181,3 +188,43 @@ def test_a_model_that_mixes_the_points_of_a_batch_is_caught():
     promises = r"(?s)depend on its batch.*fuses_sums_correctly.*has_a_true_gradient"
     with pytest.raises(CheckFailure, match=promises):
         check_model(Mixing)
+
+
+def test_a_measure_whose_limit_is_too_tight_is_caught():
+    class Tight(MSE):
+        def limit(self, losses, targets):
+            return losses * len(targets) / 2
+
+    with pytest.raises(CheckFailure, match="has_a_true_limit"):
+        check_fitness(Tight)
+
+
+def test_a_model_that_cuts_a_tie_is_caught():
+    class Hasty(NumPyEvaluator):
+        def reduce_within(self, points, kind, limits):
+            totals = self.reduce(points, kind)
+            if totals.ndim == 1:
+                totals[totals >= limits] = np.inf
+            return totals
+
+    class HastyMLP(MLP):
+        def bind(self, samples):
+            return Hasty(super().bind(samples).network, samples)
+
+    with pytest.raises(CheckFailure, match="within its limit was cut"):
+        check_model(HastyMLP)
+
+
+def test_a_problem_that_cuts_a_tie_is_caught():
+    class Hasty(evomlp.Problem):
+        def instance(self, run):
+            def loss(points):
+                return points.sum(axis=1)
+
+            def quicker(points, cutoffs):
+                return np.where(loss(points) < cutoffs, loss(points), np.inf)
+
+            return evomlp.Instance(loss, [0, 0], 1, loss_with_cutoffs=quicker)
+
+    with pytest.raises(CheckFailure, match="within its cutoff changed"):
+        check_problem(Hasty)

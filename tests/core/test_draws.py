@@ -1,6 +1,4 @@
-"""Bulk random draws follow SplitMix64, in C and in NumPy alike."""
-
-import itertools
+"""Bulk random draws: their words, and how evenly and independently they fall."""
 
 import numpy as np
 import pytest
@@ -11,33 +9,42 @@ from scipy import stats
 from evomlp import Instance, Search, draws
 
 
-def splitmix64(state):
-    """Yields the words of the published generator, computed with Python's integers."""
-    while True:
-        state = (state + 0x9E3779B97F4A7C15) % 2**64
-        word = (state ^ state >> 30) * 0xBF58476D1CE4E5B9 % 2**64
-        word = (word ^ word >> 27) * 0x94D049BB133111EB % 2**64
-        yield word ^ word >> 31
+def plain_word(key, index):
+    """Returns one word, computed with Python's integers."""
+    x = (key + index * 0x9E3779B9) % 2**32
+    x = (x ^ x >> 16) * 0x21F0AAAD % 2**32 ^ key >> 32
+    x = (x ^ x >> 15) * 0x735A2D97 % 2**32
+    return x ^ x >> 15
 
 
-def test_the_plain_generator_gives_the_reference_codes_first_word():
-    assert next(splitmix64(1234567)) == 6457827717110365317
+@given(key=st.integers(0, 2**64 - 1), count=st.integers(0, 300))
+def test_the_words_are_those_of_a_plain_loop(key, count):
+    assert draws.words(key, count).tolist() == [plain_word(key, index) for index in range(count)]
 
 
-@pytest.mark.parametrize("implementation", ["numpy", "c"])
-@given(key=st.integers(0, 2**64 - 1), count=st.integers(0, 1500), shift=st.floats(-9, 9, width=32))
-def test_bulk_draws_are_the_quarters_of_splitmix64(implementation, key, count, shift):
-    fill = draws._fill_with_numpy
-    if implementation == "c":
-        fill = pytest.importorskip("evomlp._draws").fill
-    words = itertools.islice(splitmix64(key), count // 4 + 1)
-    quarters = []
-    for word in words:
-        quarters += [(word >> bits) & 0xFFFF for bits in (0, 16, 32, 48)]
-    expected = (np.float32(quarters[:count]) + np.float32(shift)) * np.float32(0.37)
-    values = np.empty(count, np.float32)
-    fill(key, shift, 0.37, values)
-    np.testing.assert_array_equal(values, expected)
+def p_of_evenness(*coordinates):
+    """Returns the p of a chi-squared test that points in the unit cube fill 4,096 cells evenly."""
+    bins = round(4096 ** (1 / len(coordinates)))
+    counts, _ = np.histogramdd(coordinates, bins, [(0, 1)] * len(coordinates))
+    return stats.chisquare(counts.ravel()).pvalue
+
+
+def test_neighbouring_draws_and_the_two_of_one_value_are_independent():
+    rng = np.random.default_rng(0)
+    p_values = []
+    for key in (0, 1, *rng.bit_generator.random_raw(4).tolist()):
+        drawn = draws.Draws(rng, key, np.empty(200_000, np.float32))
+        first, second = drawn.first(0, 1), drawn.second(0, 1)
+        p_values += [p_of_evenness(first, second), p_of_evenness(*first[2:].reshape(-1, 3).T)]
+        p_values += [p_of_evenness(first[lag:], second[:-lag]) for lag in (1, 2, 16, 33, 1024)]
+    assert stats.kstest(p_values, "uniform").pvalue > 0.01
+
+
+def test_the_second_draw_is_even_where_the_first_is_rare():
+    drawn = draws.Draws(np.random.default_rng(0), 7, np.empty(3_000_000, np.float32))
+    is_rare = drawn.fine() < 1e-4
+    assert is_rare.sum() == pytest.approx(300, abs=50)
+    assert stats.kstest(drawn.second(0, 1)[is_rare], "uniform").pvalue > 0.01
 
 
 @pytest.fixture(params=["float32", "float64"])
@@ -56,6 +63,13 @@ def test_bulk_draws_are_uniform_and_of_the_precision_of_the_search(search, preci
     assert values.min() >= -3
     assert values.max() < 5
     assert stats.kstest(values, stats.uniform(-3, 8).cdf).pvalue > 0.01
+
+
+def test_normal_draws_are_normal(search, precision):
+    values = search.normal((500, 400))
+    assert values.dtype == precision
+    assert stats.kstest(values.ravel(), "norm").pvalue > 0.01
+    assert stats.kurtosis(values, axis=None) == pytest.approx(0, abs=0.04)
 
 
 def test_bulk_draws_are_independent_within_and_between_calls(search):

@@ -369,9 +369,9 @@ def test_stages_of_one_name_are_told_apart_by_their_order():
     [
         ("evomlp_baselines/pso.py", '# A comment.\n"""A docstring."""\n', False),
         ("evomlp/search.py", "# A comment.\n", False),
-        ("evomlp/_draws.c", "/* A\ncomment. */ // Another.\n", False),
-        ("evomlp/_draws.c", 'static const char *more = "// no comment";\n', True),
-        ("evomlp_mlp/_kernel_body.h", "#define MORE 1\n", True),
+        ("evomlp/_steps.c", "/* A\ncomment. */ // Another.\n", False),
+        ("evomlp/_steps_body.h", 'static const char *more = "// no comment";\n', True),
+        ("evomlp_mlp/_kernel_sums.h", "#define MORE 1\n", True),
         ("evomlp_baselines/gwo.py", "MORE = 1\n", True),
     ],
 )

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from evomlp import sums
 from evomlp.data import Array
 from evomlp.models import Fitness
 from evomlp.testing.promise import Inapplicable, Promises, for_all, require, require_true_gradient
@@ -42,6 +43,33 @@ def prefers_the_truth(measure: Fitness) -> None:
         perfect_loss, wrong_loss = measure.loss(scores)
         seen = f"perfect outputs scored {scores[0]:.3g} and wrong ones {scores[1]:.3g}"
         require(perfect_loss < wrong_loss, seen)
+
+    for_all(rows(measure.tasks), test)
+
+
+@PROMISES.add(
+    "Return the largest sum, or number of mistakes, that a network with that loss can have."
+)
+def has_a_true_limit(measure: Fitness) -> None:
+    """No network is past the limit of its own loss, or a cutoff could drop a winner."""
+    if not (measure.kind and measure.has_limit):
+        raise Inapplicable("it has no limit")
+    kind = measure.kind
+
+    def test(case: Rows) -> None:
+        rng, samples = case.draw()
+        targets = samples.targets
+        # These go from perfect to random, and some err on only one class.
+        is_wrong = rng.random((40, len(targets))) < np.linspace(0, 1, 40)[:, None]
+        is_wrong[::3] &= targets.labels == 0
+        is_wrong[1::3] &= targets.labels == targets.labels.max()
+        guesses = rng.uniform(0.05, 0.95, (40, *targets.values.shape))
+        totals = sums.add_up(kind, np.where(is_wrong[..., None], guesses, targets.values), targets)
+        limits = measure.limit(measure.loss(measure.from_sum(totals, targets)), targets)
+        if kind == "confusion":
+            totals = len(targets) - np.einsum("nii->n", totals)
+        if limits is not None:
+            require((totals <= limits * (1 + 1e-6)).all(), "a sum was past the limit of its loss")
 
     for_all(rows(measure.tasks), test)
 

@@ -118,14 +118,39 @@ def fuses_sums_correctly(model: Model) -> None:
         rng, samples = case.draw()
         evaluator = model.bind(samples)
         points = rng.uniform(-1, 1, (3, evaluator.dimension))
-        kinds = (
-            get_args(sums.Sum) if samples.targets.classes else ("squared_error", "absolute_error")
-        )
-        for kind in kinds:
+        for kind in _kinds_for(samples):
             fused = evaluator.reduce(points, kind)
             if fused is not None:
                 plain = sums.add_up(kind, evaluator.outputs(points), samples.targets)
                 require(np.allclose(fused, plain), f"{kind} differs")
+
+    for_all(rows(), test)
+
+
+@PROMISES.add(
+    "Give infinity only for a sum that is past its limit, and otherwise exactly what reduce gives."
+)
+def leaves_only_losers(model: Model) -> None:
+    """`reduce_within` changes no sum that is within its limit."""
+    _, few_samples = Rows("binary", 6, 0).draw()
+    if not model.bind(few_samples.astype(np.float32)).can_leave_losers:
+        raise Inapplicable("it has no reduce_within")
+
+    def test(case: Rows) -> None:
+        rng, samples = case.draw()
+        evaluator = model.bind(samples.astype(np.float32))
+        for kind in _kinds_for(samples):
+            points = rng.uniform(-1, 1, (9, evaluator.dimension)).astype(np.float32)
+            totals = evaluator.reduce(points, kind)
+            if totals is None:
+                continue
+            counted = len(samples) - np.einsum("nii->n", totals) if kind == "confusion" else totals
+            for _ in range(2):  # It may learn from one batch how to treat the next.
+                limits = counted * rng.choice([0.1, 0.9, 1, 2], len(points))
+                within = np.asarray(evaluator.reduce_within(points, kind, limits))
+                is_kept = np.isfinite(within.reshape(len(points), -1)[:, 0])
+                require(is_kept[counted <= limits].all(), f"a {kind} within its limit was cut")
+                require(np.array_equal(within[is_kept], totals[is_kept]), f"{kind} differs")
 
     for_all(rows(), test)
 
@@ -149,6 +174,10 @@ def has_a_true_gradient(model: Model) -> None:
         require_true_gradient(evaluator.backward(point, weights), weighted_sum, point, direction)
 
     for_all(rows(), test)
+
+
+def _kinds_for(samples: Samples) -> tuple[sums.Sum, ...]:
+    return get_args(sums.Sum) if samples.targets.classes else ("squared_error", "absolute_error")
 
 
 def _trained(model: Model, case: Rows) -> tuple[Samples, Predictor]:

@@ -120,6 +120,27 @@ def repeats_with_the_same_seed(optimizer: Optimizer) -> None:
 
 
 @PROMISES.add(
+    "Give a cutoff only where a higher loss is thrown away. If the run uses the losers' values, as "
+    "a roulette wheel or a ranking does, give none."
+)
+def takes_the_same_path_with_cutoffs(optimizer: Optimizer) -> None:
+    """It evaluates the same points whether losers come back as infinity or with their losses."""
+    gave_cutoffs = set[bool]()
+
+    def test(case: Case) -> None:
+        _, trace = watch(optimizer, case)
+        gave_cutoffs.add(trace.gave_cutoffs)
+        if trace.gave_cutoffs:
+            without = trajectory(optimizer, replace(case, heeds_cutoffs=False))
+            require(trace.digest.hexdigest() == without, "its cutoffs changed its path")
+
+    for_all(cases(("sphere", "stepped", "negative")), test, examples=6)
+    on_case(Case(evaluations=3000, loss="valley"), test)
+    if True not in gave_cutoffs:
+        raise Inapplicable("it gives no cutoffs")
+
+
+@PROMISES.add(
     "Pass moved points through search.amend and keep what it returns; "
     "guard divisions that can give NaN.",
     is_advice=True,

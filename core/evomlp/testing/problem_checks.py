@@ -96,6 +96,22 @@ def gives_the_scores_it_describes(problem: Problem) -> None:
         require(score.column in scores, f"it gave {', '.join(scores)}, and no {score.column}")
 
 
+@PROMISES.add("Give exactly what `loss` gives, unless that is above the point's cutoff.")
+def cuts_only_losers(problem: Problem) -> None:
+    """Its `loss_with_cutoffs` changes no loss that is within its cutoff."""
+    first = _FirstRun.of(problem)
+    quicker = first.instance().loss_with_cutoffs
+    if quicker is None:
+        raise Inapplicable("it has no loss_with_cutoffs")
+    losses = first.losses()
+    for cutoff in losses[np.isfinite(losses)]:
+        with global_generators_seeded(0):
+            given = np.asarray(quicker(first.points, np.full(_POINTS, cutoff)))
+        wins = losses <= cutoff
+        require(np.array_equal(given[wins], losses[wins]), "a loss within its cutoff changed")
+        require(not (given[~wins] <= cutoff).any(), "a loser came back within its cutoff")
+
+
 @PROMISES.add("Return the loss at the point, and its derivative by each coordinate.")
 def has_a_true_gradient(problem: Problem) -> None:
     """Its gradient agrees with finite differences."""

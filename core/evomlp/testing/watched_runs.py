@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 from hypothesis import strategies as st
+from numpy.typing import ArrayLike
 
 from evomlp.components import Optimizer
 from evomlp.data import Array
@@ -48,6 +49,7 @@ class Case:
     loss: str = "sphere"
     box: tuple[float, float] = (-10.0, 10.0)
     precision: str = "float64"
+    heeds_cutoffs: bool = True
 
     def __str__(self) -> str:
         return (
@@ -112,6 +114,7 @@ class Trace:
         batch_bests: The lowest loss of each batch.
         points: How many it evaluated.
         gradients: How many it took.
+        gave_cutoffs: Whether it ever did.
         memory_by_third: The most bytes held in each third of the run, while tracemalloc is on.
         last_call: When it last evaluated anything.
     """
@@ -120,6 +123,7 @@ class Trace:
     batch_bests: list[float] = field(default_factory=list)
     points: int = 0
     gradients: int = 0
+    gave_cutoffs: bool = False
     memory_by_third: list[int] = field(default_factory=lambda: [0, 0, 0])
     last_call: float = field(default_factory=time.monotonic)
 
@@ -156,6 +160,10 @@ class _WatchedSearch(Search):
             seed=case.seed,
         )
         super().__init__(instance, case.evaluations)
+
+    def evaluate(self, points: ArrayLike, cutoffs: ArrayLike | None = None) -> Array:
+        self.trace.gave_cutoffs |= cutoffs is not None
+        return super().evaluate(points, cutoffs if self.case.heeds_cutoffs else None)
 
     def run_to_the_end(self, optimizer: Optimizer) -> None:
         try:

@@ -13,7 +13,10 @@ from importlib.metadata import entry_points
 from pathlib import Path
 
 _CORE_OF_A_RUN = (
-    "_draws.c",
+    "_batches.c",
+    "_steps.c",
+    "_steps_body.h",
+    "batches.py",
     "components.py",
     "data.py",
     "draws.py",
@@ -22,6 +25,7 @@ _CORE_OF_A_RUN = (
     "operators.py",
     "problems.py",
     "search.py",
+    "steps.py",
     "sums.py",
     "study/single_run.py",
     "usercode/generators.py",

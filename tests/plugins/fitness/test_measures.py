@@ -91,4 +91,5 @@ def test_any_measure_can_be_the_fitness(name):
     )
     assert result.loss < 0.2
     expected_score = 1 - result.loss if fitness.higher_is_better else result.loss
-    assert objective.scores(result.best[None])[0] == pytest.approx(expected_score)
+    outputs = objective.evaluator.outputs(result.best[None])
+    assert fitness.score(outputs, targets)[0] == pytest.approx(expected_score)

@@ -5,10 +5,12 @@ It prints how many kernel evaluators it checked.
 
 import itertools
 
-import _draws
+import _batches
 import _kernel
+import _steps
 import numpy as np
 
+import evomlp
 from evomlp_mlp import MLP, kernel
 from support import CLASSES, random_samples
 
@@ -31,8 +33,24 @@ for task, rows, hidden, inputs in itertools.product(CLASSES, ROWS, HIDDEN, INPUT
         assert np.isfinite(evaluator.outputs(points)[:2]).all()
         for kind in kinds:
             assert np.isfinite(evaluator.reduce(points, kind)[:2]).all()
+            for limit in (np.inf, 0.0, 5.0):
+                evaluator.reduce_within(points.repeat(4, axis=0), kind, np.full(12, limit))
+            evaluator.reduce_gradient(points[0], kind)
         checked += 1
 
-for count in range(1100):
-    _draws.fill(count, 0, 1, np.empty(count, np.float32))
+# These rows fill several of a gradient's pages, and these networks several of the screen's groups.
+samples = random_samples("binary", 2100, 2).astype(np.float32)
+for instructions in kernel.INSTRUCTION_SETS:
+    evaluator = kernel.KernelEvaluator(MLP().network(2, samples.targets), samples, instructions)
+    evaluator.reduce_gradient(np.ones(9), "log_loss")
+    for count in (1, 601):
+        evaluator.reduce_within(np.ones((count, 9)), "log_loss", np.ones(count))
+
+evomlp.draws.compiled = _steps
+evomlp.search.is_inside, evomlp.search.settle = _batches.is_inside, _batches.settle
+optimizers = ("pso", "gwo", "dgco", "mvo", "ga", "es", "sso", "random")
+for optimizer, dimension in itertools.product(optimizers, (1, 2, 15, 17, 100, 513)):
+    upper = 1 + np.arange(dimension) % 2
+    instance = evomlp.Instance(lambda x: x.sum(axis=1), -1, upper, precision=np.float32)
+    evomlp.solve(instance, f"{optimizer}[population=23]", 100)
 print(checked)

@@ -13,6 +13,7 @@ from evomlp import Fitness, InputError, sums
 from evomlp.references import resolve
 from evomlp_mlp import INSTRUCTION_SETS, MLP, Network, kernel
 from evomlp_mlp.numpy_evaluator import NumPyEvaluator
+from evomlp_mlp.screen import Screen
 from evomlp_training.encoding import TargetCode
 from evomlp_training.objective import Objective
 from support import random_samples
@@ -76,6 +77,47 @@ def test_float32_agrees_with_float64(name, problem):
         np.testing.assert_allclose(
             fast.reduce(points, kind), exact.reduce(points, kind), **tolerance
         )
+
+
+@pytest.mark.parametrize("name", INSTRUCTION_SETS)
+@given(problems())
+def test_the_kernels_gradient_agrees_with_float64(name, problem):
+    _, network, samples, points = problem
+    exact = NumPyEvaluator(network, samples)
+    fast = float32_evaluator(name, network, samples)
+    for kind in sorted(set(kinds_for(network, samples)) - {"confusion"}):
+        total, gradient = fast.reduce_gradient(points[0], kind)
+        _, expected = exact.reduce_gradient(points[0], kind)
+        assert total == pytest.approx(fast.reduce(points[:1], kind)[0], rel=1e-12)
+        np.testing.assert_allclose(gradient, expected, atol=1e-4 * abs(expected).max() + 1e-6)
+
+
+@pytest.mark.parametrize("name", INSTRUCTION_SETS)
+@given(problems(), st.sampled_from([1, 30, 1e18]))
+def test_the_kernel_leaves_clear_losers_and_gives_the_others_their_exact_sums(name, problem, size):
+    _, network, samples, points = problem
+    points = np.random.default_rng(0).uniform(-size, size, (11, network.dimension))
+    factors = np.resize([0.5, 1, 0.99, 3], len(points))
+    for kind in kinds_for(network, samples):
+        evaluator = float32_evaluator(name, network, samples)
+        totals = evaluator.reduce(points, kind)
+        sums = len(samples) - np.einsum("nii->n", totals) if kind == "confusion" else totals
+        evaluator.reduce_within(points, kind, sums)  # The first batch only orders the rows.
+        within = evaluator.reduce_within(points, kind, sums * factors)
+        is_left = np.isinf(within.reshape(len(points), -1)[:, 0])
+        np.testing.assert_array_equal(within[~is_left], totals[~is_left])
+        assert not is_left[(factors >= 1) & np.isfinite(sums)].any()
+        assert is_left[(factors < 1) & (sums > 1e-20) & (sums < 1e30)].all()
+
+
+def test_the_screen_rests_while_it_saves_nothing():
+    screen = Screen(rows=100)
+    screen.start_period(("inputs", "targets"))
+    assert screen.is_due_after(1000, rows_met=1000 * 30)
+    screen.start_period(("inputs", "targets"))
+    assert not screen.is_due_after(1000, rows_met=1000 * 200)
+    assert screen.packed_rows is None
+    assert screen.is_due_after(100_000, rows_met=100_000 * 100)
 
 
 @given(problems())

@@ -1,13 +1,14 @@
 """Checks equations against examples worked by hand, and single steps against what they must do."""
 
 import numpy as np
+import pytest
 from numpy import array
 from pytest import approx
 from scipy.spatial.distance import cdist
 
 import evomlp
 from evomlp.references import resolve
-from evomlp_baselines import aco, es, ga, gwo, sso
+from evomlp_baselines import aco, es, ga, sso
 from evomlp_dgco import dgco
 from evomlp_modern import aco_r, alo, bee_colony, cuckoo, l_shade, snes
 from evomlp_mvo import mvo
@@ -17,15 +18,14 @@ def after_steps(optimizer, start, steps=1, draw=0.75):
     """Returns the last batch of a run on a sphere, with each uniform draw fixed in its range."""
     batches = []
 
+    class FixedDraws(np.random.Generator):
+        def random(self, size=None):
+            # Draws of one number for each agent stay random.
+            return np.full(size, draw) if np.ndim(size) and len(size) == 2 else super().random(size)
+
     class FixedSearch(evomlp.Search):
         def sample(self, count):
             return array(start, float)
-
-        def uniform(self, shape, low=0.0, high=1.0):
-            return np.full(shape, low + draw * (high - low))
-
-        def chance(self, shape, probability):
-            return np.broadcast_to(draw < np.asarray(probability), shape).copy()
 
     def sphere(points):
         batches.append(points.copy())
@@ -33,23 +33,9 @@ def after_steps(optimizer, start, steps=1, draw=0.75):
 
     population, dimension = np.shape(start)
     search = FixedSearch(evomlp.Instance(sphere, [-10] * dimension, 10), (1 + steps) * population)
+    search.rng = FixedDraws(np.random.PCG64(0))
     search.run(resolve(evomlp.Optimizer, {"name": optimizer, "population": population}))
     return batches[-1]
-
-
-def test_dgco_steps_around_itself_by_eq_3_and_4():
-    step = dgco.step_around_self(array([3.0, -1]), r1=array([0.5, 2]), r2=array([0.75, 0]))
-    assert step == approx([0.5, 4])
-
-
-def test_dgco_steps_towards_the_leader_by_eq_5_and_6():
-    step = dgco.step_towards_leader(array([3.0, -1]), array([1.0, 1]), r3=array([0.5, 2]))
-    assert step == approx([-1, 4])
-
-
-def test_dgco_steps_around_the_leader_by_eq_7_and_8():
-    step = dgco.step_around_leader(array([2.0, -1]), 1.5, r4=array([0.5, -1]), r5=array([1, -0.5]))
-    assert step == approx([2, 5])
 
 
 def test_dgco_lowers_k_by_eq_9_or_linearly():
@@ -63,18 +49,27 @@ def test_dgco_explorers_dwindle_and_return_on_a_stall():
     assert dgco.DGCO(stall_tolerance=0.1).explorer_share(0.5, [2, 2, 1.9]) == 0.7
 
 
-def test_dgco_keeps_the_leader_and_deals_the_rest_into_four_moves():
-    moved = after_steps("dgco", [[1, 1]] + [[3, 3]] * 2000)
-    assert moved[-1].tolist() == [1, 1]
+@pytest.mark.parametrize("draw", [0.1, 0.6])
+@pytest.mark.parametrize(("r_range", "centre"), [("signed", "agent"), ("unit", "leader")])
+def test_dgco_keeps_the_leader_and_deals_the_rest_into_four_moves(draw, r_range, centre):
+    leader, agent = 1.5, 3
+    dgco = f"dgco[r_range={r_range},centre={centre}]"
+    moved = after_steps(dgco, [[leader] * 2] + [[agent] * 2] * 2000, draw=draw)
+    assert moved[-1].tolist() == [leader] * 2
     # At half of the budget half of the agents explore, and k is 1.5.
+    r1 = r3 = 2 * draw
+    r2 = draw
+    r4 = r5 = 2 * draw - 1 if r_range == "signed" else draw
+    start = agent if centre == "agent" else leader
     destinations = {
-        "mutation": [3, 5],
-        "around itself": 3 + 1.5 * (3 - 1) * 0.5,
-        "towards the leader": 3 + 1.5 * (1 - 3),
-        "around the leader": 3 + 1 * (1.5 - 0.5) * 0,
+        "Eq 3 and 4": agent + r1 * (agent - 1) * (2 * r2 - 1),
+        "Eq 5 and 6": agent + r3 * (leader - agent),
+        "Eq 7 and 8": start + leader * (1.5 - r4) * (2 * r5 - 1),
     }
+    is_mutant = (moved == agent).sum(axis=1) == 1
+    assert is_mutant.mean() == approx(0.25, abs=0.03)
     for move, destination in destinations.items():
-        share = np.isclose(np.sort(moved), destination).all(axis=1).mean()
+        share = np.isclose(moved, destination).all(axis=1).mean()
         assert share == approx(0.25, abs=0.03), move
 
 
@@ -98,10 +93,6 @@ def test_mvo_wormholes_lead_near_the_best_point():
     tdr = 1 - 0.5 ** (1 / 6)
     moved = after_steps("mvo", [[1], [2], [4]], draw=0.25)
     assert moved.ravel() == approx([1, 1 - 5 * tdr, 1 - 5 * tdr])
-
-
-def test_gwo_distance_is_from_the_scaled_leader():
-    assert gwo.distance(array([2.0]), array([5.0]), c=array([1.5])).tolist() == [2]
 
 
 def test_gwo_moves_each_wolf_to_the_mean_of_three_points():
@@ -133,9 +124,19 @@ def test_pso_bounces_off_a_wall_unless_bounce_is_one():
     assert after_steps("pso[c1=0,c2=4,inertia=2,bounce=1]", [[1], [8]], steps=2)[1] == approx(-10)
 
 
-def test_ga_swaps_tails_from_the_cut():
-    parents = array([[[1.0, 2, 3]], [[4, 5, 6]]])
-    assert ga.swap_tails(parents, array([1])).tolist() == [[1, 5, 6], [4, 2, 3]]
+def test_ga_cuts_between_any_two_genes_at_the_rate_of_crossover():
+    search = evomlp.Search(evomlp.Instance(np.sum, [0] * 4, 1), 1)
+    shares = np.bincount(ga.GA(crossover=0.6).cuts(search, 20_000)) / 20_000
+    assert shares == approx([0, 0.2, 0.2, 0.2, 0.4], abs=0.01)
+
+
+def test_ga_redraws_genes_in_the_box_at_the_rate_of_mutation():
+    search = evomlp.Search(evomlp.Instance(np.sum, [2] * 100, 6, precision=np.float32), 1)
+    children = np.full((1000, 100), 3, np.float32)
+    ga.GA(mutation=0.05, mutation_per="gene").mutate(search, children)
+    redrawn = children[children != 3]
+    assert len(redrawn) == approx(5000, rel=0.05)
+    assert np.quantile(redrawn, [0, 0.5, 1]) == approx([2, 4, 6], abs=0.1)
 
 
 def test_ga_keeps_its_elites_and_never_breeds_from_the_worst():
@@ -184,10 +185,37 @@ def test_sso_vibrations_fade_with_the_squared_distance():
     assert sso.vibration(0.5, 2.0) == approx(0.5 * np.exp(-4))
 
 
+def test_sso_moves_each_spider_as_a_loop_over_its_equations_does():
+    start = np.random.default_rng(1).uniform(-3, 3, (12, 4))
+    moved = after_steps("sso[pf=1]", start)
+    females = int((0.9 - 0.25 * np.random.default_rng(0).random()) * 12)
+    losses = (start**2).sum(axis=1)
+    weights = (losses.max() - losses) / np.ptp(losses)
+    distances = cdist(start, start) / 20 / 2
+    jitter = 0.75 * (0.75 - 0.5)
+
+    def felt(spider, other):
+        vibration = weights[other] * np.exp(-(distances[spider, other] ** 2))
+        return 0.75 * vibration * (start[other] - start[spider])
+
+    for spider, position in enumerate(start):
+        by_distance = np.argsort(distances[spider])
+        if spider < females:
+            heavier = [other for other in by_distance if weights[other] > weights[spider]]
+            step = sum(felt(spider, other) for other in [*heavier[:1], weights.argmax()]) + jitter
+        elif weights[spider] > np.median(weights[females:]):
+            step = felt(spider, by_distance[by_distance < females][0]) + jitter
+        else:
+            centre = np.average(start[females:], axis=0, weights=weights[females:])
+            step = 0.75 * (centre - position)
+        assert moved[spider] == approx(position + step), spider
+
+
 def test_sso_mates_by_weight_within_the_radius():
     # The dominant male is at 1. The female at 0 is within the radius of 4.5; that at 9 is not.
     spiders = np.repeat([[0.0], [9], [1], [5]], 900, axis=1)
-    (child,) = sso.mate(np.random.default_rng(0), spiders, array([1, 1, 0.5, 0]), female_count=2)
+    search = evomlp.Search(evomlp.Instance(np.sum, [0] * 900, 9), 1)
+    (child,) = sso.mate(search, spiders, array([1, 1, 0.5, 0]), female_count=2)
     assert set(child) == {0, 1}
     assert child.mean() == approx(1 / 3, abs=0.05)
 

@@ -1,3 +1,0 @@
-from evomlp.data import Array
-
-def fill(key: int, shift: float, scale: float, out: Array, /) -> None: ...

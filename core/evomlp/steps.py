@@ -1,0 +1,186 @@
+"""Moves that many optimizers share, each made in one pass over the population.
+
+In float32 a step runs in C, and draws its random numbers as it goes. The NumPy code below each call
+is its twin: it gives the same numbers, and runs wherever C declines, as in float64.
+
+Every step changes its first array in place, and draws afresh for each coordinate. U(a, b) is a
+uniform draw. An argument that "broadcasts" is a number, one point (dimension,), one number for
+each point (n, 1), or a whole batch (n, dimension).
+"""
+
+import numpy as np
+
+from evomlp import draws
+from evomlp.data import Array
+from evomlp.draws import Draws, Range, shift_and_step
+from evomlp.search import Search
+
+
+def pull(
+    search: Search,
+    moved: Array,
+    points: Array,
+    towards: Array,
+    strength: float | Array = 1.0,
+    inertia: float = 1.0,
+) -> None:
+    """Moves by a random share of the way to another point.
+
+    moved = inertia moved + U(0, strength) (towards - points)
+
+    Args:
+        search: The run, which gives the random draws.
+        moved: What changes, such as velocities or the points themselves, as (n, dimension).
+        points: Where the way starts. It broadcasts.
+        towards: Where it ends. It broadcasts.
+        strength: The greatest share. It broadcasts.
+        inertia: The factor on what `moved` held before.
+
+    Example:
+        >>> import evomlp
+        >>> search = Search(evomlp.Instance(np.sum, [0, 0], 1), evaluations=1)
+        >>> points = np.zeros((100, 2))
+        >>> pull(search, points, points, towards=np.array([1.0, 4.0]), strength=0.5)
+        >>> points.max(axis=0).round(1)
+        array([0.5, 2. ])
+    """
+    key = search.rng.bit_generator.random_raw()
+    if not draws.compiled.pull(key, moved, points, towards, strength, inertia):
+        points, towards, strength, kept = _like(moved, points, towards, strength, inertia)
+        share = Draws(search.rng, key, moved).first(0, 1) * strength
+        moved[...] = kept * moved + share * (towards - points)
+
+
+def advance(
+    search: Search,
+    points: Array,
+    velocities: Array,
+    max_velocity: float | None = None,
+    bounce: float = 1.0,
+) -> None:
+    """Adds velocities to points and stops the points at the walls of the box. Both arrays change.
+
+    Args:
+        search: The run, which gives the box.
+        points: Of shape (n, dimension).
+        velocities: Of the same shape.
+        max_velocity: If given, each velocity is first clipped to this size.
+        bounce: The factor on the velocity of a coordinate that hit a wall.
+    """
+    fastest = np.inf if max_velocity is None else max_velocity
+    if not draws.compiled.advance(
+        0, points, velocities, search.lower, search.upper, fastest, bounce
+    ):
+        velocities.clip(-fastest, fastest, out=velocities)
+        unbounded = points + velocities
+        search.amend(unbounded, out=points)
+        np.multiply(velocities, float(bounce), out=velocities, where=points != unbounded)
+
+
+def encircle(
+    search: Search, moved: Array, points: Array, leader: Array, a: float, weight: float = 1.0
+) -> None:
+    """Adds a point around a leader, as wolves and whales do: moved += weight (leader - A D).
+
+    D = |C leader - points| is the distance, with A from U(-a, a) and C from U(0, 2).
+
+    Args:
+        search: The run, which gives the random draws.
+        moved: The sum so far, of shape (n, dimension). It is zeros for the first leader.
+        points: The agents' positions. It broadcasts.
+        leader: It broadcasts.
+        a: The greatest size of A.
+        weight: This leader's share in the new position.
+    """
+    key = search.rng.bit_generator.random_raw()
+    if not draws.compiled.encircle(key, moved, points, leader, a, weight):
+        points, leader, size, share = _like(moved, points, leader, a, weight)
+        drawn = Draws(search.rng, key, moved)
+        distance = np.abs(drawn.first(0, 2) * leader - points)
+        moved += share * (leader - size * drawn.second(-1, 1) * distance)
+
+
+def jitter(
+    search: Search, points: Array, scale: float | Array, first: Range, second: Range
+) -> None:
+    """Takes a step of random length and direction: points += scale U(first) U(second).
+
+    Args:
+        search: The run, which gives the random draws.
+        points: Of shape (n, dimension).
+        scale: It broadcasts.
+        first: The two bounds of one draw.
+        second: Those of the other.
+    """
+    key = search.rng.bit_generator.random_raw()
+    ranges = *shift_and_step(*first), *shift_and_step(*second)
+    if not draws.compiled.jitter(key, points, scale, *ranges):
+        drawn = Draws(search.rng, key, points)
+        points += _like(points, scale)[0] * drawn.first(*first) * drawn.second(*second)
+
+
+def exchange(
+    search: Search,
+    points: Array,
+    donors: Array,
+    probability: float | Array,
+    reach: float | Array = 0.0,
+) -> None:
+    """Replaces some coordinates by a donor's, as a uniform crossover does, or by one near it.
+
+    Args:
+        search: The run, which gives the random draws.
+        points: Of shape (n, dimension).
+        donors: It broadcasts.
+        probability: That a coordinate is replaced. It broadcasts.
+        reach: The new value is the donor's plus U(-reach, reach). It broadcasts.
+    """
+    key = search.rng.bit_generator.random_raw()
+    if not draws.compiled.exchange(key, points, donors, probability, reach):
+        donors, probability, reach = _like(points, donors, probability, reach)
+        drawn = Draws(search.rng, key, points)
+        is_replaced = drawn.fine() < probability
+        if reach.any():
+            donors = donors + reach * drawn.second(-1, 1)
+        points[...] = np.where(is_replaced, donors, points)
+
+
+def swap_tails(first: Array, second: Array, cuts: Array) -> None:
+    """Does a one-point crossover of each pair of points. Both arrays change.
+
+    Args:
+        first: One of each pair, as (pairs, dimension).
+        second: The other.
+        cuts: For each pair, the index of the first coordinate to swap, as (pairs,).
+    """
+    if not draws.compiled.swap_tails(first, second, cuts):
+        in_tail = np.arange(first.shape[1]) >= cuts[:, None]
+        first[in_tail], second[in_tail] = second[in_tail], first[in_tail]
+
+
+def inherit(search: Search, parents: Array, weights: Array) -> Array:
+    """Returns children that take each coordinate from a parent drawn by roulette.
+
+    Args:
+        search: The run, which gives the random draws.
+        parents: Of shape (n, dimension).
+        weights: For each child, every parent's weight, as (children, n). None is negative, and in
+            each row some are positive.
+
+    Returns:
+        The children, as (children, dimension).
+    """
+    sums = np.cumsum(weights, axis=1)
+    edges = (sums / sums[:, -1:]).astype(parents.dtype, order="C")
+    children = np.empty((len(weights), parents.shape[1]), parents.dtype)
+    key = search.rng.bit_generator.random_raw()
+    if not draws.compiled.inherit(key, children, parents, edges):
+        coordinates = np.arange(parents.shape[1])
+        for child, stops in enumerate(Draws(search.rng, key, children).fine()):
+            children[child] = parents[edges[child, :-1].searchsorted(stops, "right"), coordinates]
+    return children
+
+
+def _like(model: Array, *operands: float | Array) -> list[Array]:
+    """Returns the operands in the precision of the array that changes, as C takes them."""
+    return [np.asarray(operand, model.dtype) for operand in operands]

@@ -1,0 +1,50 @@
+"""Decides when the kernel screens networks against their limits, and when it reorders the rows.
+
+The screen meets the hardest rows first, and drops a network once it is sure to lose. The survivors
+are then scored in full, on the rows in their own order. So nothing decided here changes a loss.
+"""
+
+_SHORTEST_PERIOD = 400  # Networks. Reordering a small table costs as much as scoring 200.
+_LONGEST_PERIOD = 6000
+_WORTHWHILE_SHARE = 0.9
+_PERIODS_OF_REST = 3
+
+
+class Screen:
+    """The rows in the order of the moment, and an account of what screening has saved.
+
+    Args:
+        rows: How many the table has.
+
+    Attributes:
+        packed_rows: The inputs and the targets, hardest first; or None while it does not screen.
+    """
+
+    def __init__(self, rows: int) -> None:
+        self.packed_rows: tuple[memoryview, memoryview] | None = None
+        self._rows = rows
+        self._networks = 0
+        self._period_begin = self._period_end = 0
+        self._rows_met = 0.0
+
+    def is_due_after(self, networks: int, rows_met: float) -> bool:
+        """Counts a batch, and returns whether the rows should now be reordered."""
+        self._networks += networks
+        self._rows_met += rows_met
+        if self._networks < self._period_end:
+            return False
+        rows_in_full = (self._networks - self._period_begin) * self._rows
+        if self.packed_rows and self._rows_met > _WORTHWHILE_SHARE * rows_in_full:
+            self.start_period(None)  # Too many survive, as on a plateau, and each is scored twice.
+            return False
+        return True
+
+    def start_period(self, packed_rows: tuple[memoryview, memoryview] | None) -> None:
+        """Screens on these rows for a while, or with None rests for longer."""
+        # Early in a search the best network, and so the hardest rows, change fastest.
+        length = min(max(self._networks // 3, _SHORTEST_PERIOD), _LONGEST_PERIOD)
+        if packed_rows is None:
+            length *= _PERIODS_OF_REST
+        self.packed_rows = packed_rows
+        self._period_begin, self._period_end = self._networks, self._networks + length
+        self._rows_met = 0.0

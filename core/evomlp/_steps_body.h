@@ -68,6 +68,7 @@ INLINE void advance(struct chunk c) {
     float *lower = c.arrays[2], *upper = c.arrays[3], fastest = c.numbers[0], bounce = c.numbers[1];
     FOR_EACH_VALUE {
         float velocity = clipped(velocities[i], -fastest, fastest);
+        velocity = __builtin_fabsf(velocity) < FLT_MIN * 1024 ? 0.0f : velocity;
         float unbounded = points[i] + velocity, bounded = clipped(unbounded, lower[i], upper[i]);
         points[i] = bounded;
         velocities[i] = velocity * (bounded != unbounded ? bounce : 1.0f);

@@ -72,6 +72,8 @@ def advance(
         0, points, velocities, search.lower, search.upper, fastest, bounce
     ):
         velocities.clip(-fastest, fastest, out=velocities)
+        # A dying velocity would become denormal, on which some processors are very slow.
+        velocities[abs(velocities) < np.finfo(velocities.dtype).tiny * 1024] = 0
         unbounded = points + velocities
         search.amend(unbounded, out=points)
         np.multiply(velocities, float(bounce), out=velocities, where=points != unbounded)

@@ -2,7 +2,7 @@
  *
  * This file is the Python binding and the choice of instructions. The arithmetic is in
  * _kernel_variant.h, which is compiled once for each instruction set. packing.py packs the data into
- * blocks of BLOCK rows, column by column.
+ * blocks of rows, column by column.
  */
 #define Py_LIMITED_API 0x030B0000
 #define PY_SSIZE_T_CLEAN
@@ -18,18 +18,18 @@
 #include <immintrin.h>
 #endif
 
-#define BLOCK 64
 #define ALIGNMENT 64
 /* Every network is scored on this much input, while it is in the cache, before more is read. */
 #define CACHED_INPUT_BYTES (128 * 1024)
 /* The screen takes networks in groups with this many weights, which meet the rows together. */
 #define CACHED_WEIGHT_BYTES (192 * 1024)
-#define MOST_RACERS 256
 /* A rough sum must pass its limit by more than float32's rounding could explain. */
 #define ROUGH_MARGIN 1.001
-/* A gradient's page holds about this much, and so few rows that float32 can add them up. */
+/* The slots that go through a layer together fill about this much: the first-level cache when
+ * scoring, and the second for a gradient, which pays for each page with a sum over the lanes. */
+#define SCORING_BYTES (24 * 1024)
 #define PAGE_BYTES (256 * 1024)
-#define MOST_PAGE_BLOCKS 16
+#define MOST_SLOTS 32
 
 /* Both enums are in the order of the tuples in kernel.py. */
 enum activation { SIGMOID, TANH, RELU, LINEAR, SOFTMAX, ACTIVATIONS };
@@ -39,16 +39,27 @@ struct job {
     const float *points, *inputs, *targets;
     const int32_t *sizes;
     ptrdiff_t networks, dimension, layers, outputs;
-    ptrdiff_t widest, units; /* of one layer, and of all but the inputs */
-    ptrdiff_t cells;         /* the numbers in one network's result */
-    ptrdiff_t rows, blocks, cached_blocks, page_blocks;
+    ptrdiff_t units; /* of all layers but the inputs */
+    ptrdiff_t cells; /* the numbers in one network's result */
+    ptrdiff_t rows, blocks, cached_blocks, slots;
     int variant, hidden, output, kind;
     float slant, threshold; /* the threshold applies before the output's activation */
-    float *scratch[2];
+    float *scratch;
     void *results;
 };
 
-/* A network that the screen has not yet found to lose, and what is left of its limit. */
+/* A layer's weights start `offset` into a network's. */
+struct layer {
+    ptrdiff_t offset, fan_in, units;
+};
+
+/* One network on one block of rows. */
+struct slot {
+    const float *weights, *inputs;
+    ptrdiff_t network, block;
+};
+
+/* A network that is still to be scored, and what is left of its limit. */
 struct racer {
     ptrdiff_t network;
     double allowance;
@@ -60,7 +71,6 @@ struct racer {
 #define NAME(name) name##_baseline
 #define TARGET
 #define LANES 4
-#define TILE_VECTORS 2
 #define TILE_UNITS 4
 #include "_kernel_variant.h"
 
@@ -68,28 +78,27 @@ struct racer {
 #define NAME(name) name##_avx2
 #define TARGET __attribute__((target("avx2,fma")))
 #define LANES 8
-#define TILE_VECTORS 2
 #define TILE_UNITS 6
 #include "_kernel_variant.h"
 
 #define NAME(name) name##_avx512
 #define TARGET __attribute__((target("avx512f,avx512dq,avx2,fma")))
 #define LANES 16
-#define TILE_VECTORS 4
 #define TILE_UNITS 6
 #include "_kernel_variant.h"
 #endif
 
 static const struct {
     const char *name;
-    void (*score)(const struct job *, const char *is_loser);
-    double (*screen)(const struct job *, const double *limits, char *is_loser);
+    ptrdiff_t block_rows;
+    void (*score)(const struct job *, const struct racer *, ptrdiff_t count);
+    ptrdiff_t (*screen)(const struct job *, struct racer *, ptrdiff_t count, double *rows_met);
     double (*gradient)(const struct job *);
 } variants[] = {
-    {"baseline", score_baseline, screen_baseline, gradient_baseline},
+    {"baseline", 8, score_baseline, screen_baseline, gradient_baseline},
 #if defined(__x86_64__)
-    {"avx2", score_avx2, screen_avx2, gradient_avx2},
-    {"avx512", score_avx512, screen_avx512, gradient_avx512},
+    {"avx2", 16, score_avx2, screen_avx2, gradient_avx2},
+    {"avx512", 32, score_avx512, screen_avx512, gradient_avx512},
 #endif
 };
 
@@ -119,7 +128,8 @@ static int usable_variants(void) {
 struct call {
     struct job job;
     Py_buffer sizes, inputs, targets, points, results;
-    char *memory;
+    struct racer *racers; /* This starts the call's memory. */
+    char *is_copy;
 };
 #define CALL_FORMAT "(iy*iiffny*y*)iy*w*"
 #define CALL_FIELDS(c)                                                                       \
@@ -144,97 +154,111 @@ static int complete_job(struct call *call) {
         if (units < 1) return 0;
         job->dimension += units * (job->sizes[layer] + (ptrdiff_t)1);
         job->units += units;
-        if (units > job->widest) job->widest = units;
     }
     job->outputs = job->sizes[job->layers];
     job->networks = call->points.len / real / job->dimension;
-    job->blocks = (job->rows + BLOCK - 1) / BLOCK;
-    job->cached_blocks = 1 + CACHED_INPUT_BYTES / (job->sizes[0] * real * BLOCK);
-    job->page_blocks = 1 + PAGE_BYTES / ((job->sizes[0] + job->units) * real * BLOCK);
-    job->page_blocks = LESSER(job->page_blocks, LESSER(job->blocks, MOST_PAGE_BLOCKS));
+    ptrdiff_t block = variants[job->variant].block_rows;
+    job->blocks = (job->rows + block - 1) / block;
+    job->cached_blocks = 1 + CACHED_INPUT_BYTES / (job->sizes[0] * real * block);
     ptrdiff_t classes = job->outputs == 1 ? 2 : job->outputs;
     job->cells = job->kind == CONFUSION ? classes * classes : 1;
-    if (job->kind == OUTPUTS) job->cells = job->outputs * job->blocks * BLOCK;
+    if (job->kind == OUTPUTS) job->cells = job->outputs * job->blocks * block;
     return call->points.len == job->networks * job->dimension * real &&
-           call->inputs.len == job->blocks * BLOCK * job->sizes[0] * real &&
-           call->targets.len == job->blocks * BLOCK * (job->outputs + 1) * real;
+           call->inputs.len == job->blocks * block * job->sizes[0] * real &&
+           call->targets.len == job->blocks * block * (job->outputs + 1) * real;
 }
 
-static int results_fit(const struct call *call) {
-    ptrdiff_t size = call->job.kind == OUTPUTS ? sizeof(float) : sizeof(double);
-    return call->results.len == call->job.networks * call->job.cells * size;
+static ptrdiff_t result_bytes(const struct job *job) {
+    return job->cells * (job->kind == OUTPUTS ? sizeof(float) : sizeof(double));
 }
 
-/* If the arguments fit, gives the job scratch memory for so many columns, after `spare` bytes for
- * the caller. Otherwise, or if there is no memory, sets an exception and returns 0. */
-static int prepare(struct call *call, int fits, ptrdiff_t columns, ptrdiff_t spare) {
+/* If the arguments fit, gives the job as many slots as fill so many bytes, and the call a racer and
+ * a flag for each network. Otherwise, or if there is no memory, sets an exception and returns 0. */
+static int prepare(struct call *call, int fits, ptrdiff_t bytes) {
     if (!fits) {
         PyErr_SetString(PyExc_ValueError, "the kernel's arguments do not fit together");
         return 0;
     }
-    call->memory = malloc(spare + ALIGNMENT + columns * BLOCK * sizeof(float));
-    if (!call->memory) {
+    struct job *job = &call->job;
+    ptrdiff_t column_bytes = variants[job->variant].block_rows * sizeof(float);
+    job->slots = LESSER(1 + bytes / ((job->sizes[0] + job->units) * column_bytes), MOST_SLOTS);
+    ptrdiff_t lists = job->networks * (sizeof(struct racer) + 1);
+    call->racers = malloc(lists + ALIGNMENT + job->slots * job->units * column_bytes);
+    if (!call->racers) {
         PyErr_NoMemory();
         return 0;
     }
-    char *start = call->memory + spare;
-    call->job.scratch[0] = (float *)(start + ALIGNMENT - (uintptr_t)start % ALIGNMENT);
-    call->job.scratch[1] = call->job.scratch[0] + columns / 2 * BLOCK;
+    call->is_copy = (char *)(call->racers + job->networks);
+    char *rest = call->is_copy + job->networks;
+    job->scratch = (float *)(rest + ALIGNMENT - (uintptr_t)rest % ALIGNMENT);
     return 1;
 }
 
 static PyObject *finish(struct call *call, double answer) {
-    free(call->memory);
+    free(call->racers);
     Py_buffer *all[] = {&call->sizes, &call->inputs, &call->targets, &call->points, &call->results};
     for (size_t i = 0; i < sizeof all / sizeof *all; i++) PyBuffer_Release(all[i]);
     return PyErr_Occurred() ? NULL : PyFloat_FromDouble(answer);
 }
 
+/* Lists the networks to score, and counts them. One that repeats the network before it, as most do
+ * in a population that has collapsed, shares that one's racer, with the higher of their limits. */
+static ptrdiff_t enter_racers(struct call *call, const double *limits) {
+    const struct job *job = &call->job;
+    ptrdiff_t count = 0;
+    for (ptrdiff_t network = 0; network < job->networks; network++) {
+        const float *point = job->points + network * job->dimension;
+        call->is_copy[network] = network && point[0] == point[-job->dimension] &&
+                                 !memcmp(point, point - job->dimension, job->dimension * sizeof *point);
+        if (!call->is_copy[network]) call->racers[count++] = (struct racer){network, -INFINITY};
+        double limit = limits && !isnan(limits[network]) ? limits[network] * ROUGH_MARGIN : INFINITY;
+        if (limit > call->racers[count - 1].allowance) call->racers[count - 1].allowance = limit;
+    }
+    return count;
+}
+
+/* Scores the networks, and returns the share of their rows that they met. With `limits`, it first
+ * screens them on the rows of `reordered`. The survivors are scored as if it had not, so their sums
+ * do not depend on that order. */
+static double score_all(struct call *call, const struct job *reordered, const double *limits) {
+    const struct job *job = &call->job;
+    ptrdiff_t entered = enter_racers(call, limits), left = entered, size = result_bytes(job);
+    double rows_met = 0, *sums = job->results;
+    if (limits) {
+        left = variants[job->variant].screen(reordered, call->racers, entered, &rows_met);
+        for (ptrdiff_t network = 0; network < job->networks; network++)
+            sums[network * job->cells] = INFINITY;
+        for (ptrdiff_t i = 0; i < left; i++) sums[call->racers[i].network * job->cells] = 0;
+    }
+    variants[job->variant].score(job, call->racers, left);
+    for (ptrdiff_t network = 0; network < job->networks; network++) {
+        char *result = (char *)job->results + network * size;
+        if (call->is_copy[network]) memcpy(result, result - size, size);
+    }
+    return entered ? (rows_met / job->rows + left) / entered : 0;
+}
+
 static PyObject *score(PyObject *self, PyObject *args) {
     (void)self;
     struct call call = {0};
-    if (!PyArg_ParseTuple(args, CALL_FORMAT, CALL_FIELDS(call))) return NULL;
-    int fits = complete_job(&call) && results_fit(&call);
-    if (prepare(&call, fits, 2 * call.job.widest, 0)) {
-        Py_BEGIN_ALLOW_THREADS
-        WITHOUT_DENORMALS(variants[call.job.variant].score(&call.job, NULL));
-        Py_END_ALLOW_THREADS
-    }
-    return finish(&call, (double)call.job.networks * call.job.rows);
-}
-
-/* Screens on the reordered rows, then scores the survivors as `score` would. So their sums do not
- * depend on that order. */
-static double screen_and_score(const struct job *job, const struct job *reordered,
-                               const double *limits, char *is_loser) {
-    double rows_met = variants[job->variant].screen(reordered, limits, is_loser);
-    variants[job->variant].score(job, is_loser);
-    for (ptrdiff_t network = 0; network < job->networks; network++) {
-        if (is_loser[network]) ((double *)job->results)[network * job->cells] = INFINITY;
-        else rows_met += job->rows;
-    }
-    return rows_met;
-}
-
-static PyObject *score_within(PyObject *self, PyObject *args) {
-    (void)self;
-    struct call call = {0};
-    Py_buffer inputs, targets, limits;
-    if (!PyArg_ParseTuple(args, CALL_FORMAT "y*y*y*", CALL_FIELDS(call), &inputs, &targets, &limits))
+    Py_buffer inputs = {0}, targets = {0}, limits = {0};
+    if (!PyArg_ParseTuple(args, CALL_FORMAT "|y*y*y*", CALL_FIELDS(call), &inputs, &targets, &limits))
         return NULL;
-    int fits = complete_job(&call) && results_fit(&call) && call.job.kind != OUTPUTS &&
-               inputs.len == call.inputs.len && targets.len == call.targets.len &&
+    int fits = complete_job(&call) && call.results.len == call.job.networks * result_bytes(&call.job);
+    if (limits.obj)
+        fits = fits && call.job.kind != OUTPUTS && inputs.len == call.inputs.len &&
+               targets.len == call.targets.len &&
                limits.len == call.job.networks * (ptrdiff_t)sizeof(double);
-    double rows_met = 0;
-    if (prepare(&call, fits, 2 * call.job.widest, call.job.networks)) {
+    double share_met = 0;
+    if (prepare(&call, fits, SCORING_BYTES)) {
         struct job reordered = call.job;
         reordered.inputs = inputs.buf, reordered.targets = targets.buf;
         Py_BEGIN_ALLOW_THREADS
-        WITHOUT_DENORMALS(rows_met = screen_and_score(&call.job, &reordered, limits.buf, call.memory));
+        WITHOUT_DENORMALS(share_met = score_all(&call, &reordered, limits.buf));
         Py_END_ALLOW_THREADS
     }
     PyBuffer_Release(&inputs), PyBuffer_Release(&targets), PyBuffer_Release(&limits);
-    return finish(&call, rows_met);
+    return finish(&call, share_met);
 }
 
 static PyObject *gradient(PyObject *self, PyObject *args) {
@@ -245,7 +269,7 @@ static PyObject *gradient(PyObject *self, PyObject *args) {
                call.job.kind != CONFUSION &&
                call.results.len == call.job.dimension * (ptrdiff_t)sizeof(double);
     double sum = 0;
-    if (prepare(&call, fits, call.job.page_blocks * call.job.units, 0)) {
+    if (prepare(&call, fits, PAGE_BYTES)) {
         Py_BEGIN_ALLOW_THREADS
         WITHOUT_DENORMALS(sum = variants[call.job.variant].gradient(&call.job));
         Py_END_ALLOW_THREADS
@@ -255,23 +279,22 @@ static PyObject *gradient(PyObject *self, PyObject *args) {
 
 static PyObject *instruction_sets(PyObject *self, PyObject *unused) {
     (void)self, (void)unused;
-    PyObject *names = PyTuple_New(usable_variants());
-    for (int variant = 0; names && variant < usable_variants(); variant++) {
-        PyObject *name = PyUnicode_FromString(variants[variant].name);
-        if (!name || PyTuple_SetItem(names, variant, name) < 0) Py_CLEAR(names);
+    PyObject *sets = PyTuple_New(usable_variants());
+    for (int variant = 0; sets && variant < usable_variants(); variant++) {
+        PyObject *set = Py_BuildValue("sn", variants[variant].name, variants[variant].block_rows);
+        if (!set || PyTuple_SetItem(sets, variant, set) < 0) Py_CLEAR(sets);
     }
-    return names;
+    return sets;
 }
 
 static PyMethodDef methods[] = {
     {"score", score, METH_VARARGS,
-     "Write each network's outputs, or add its sum, to the results. Return the rows met."},
-    {"score_within", score_within, METH_VARARGS,
-     "Like score, but a network that is sure to pass its limit gets infinity."},
+     "Write each network's outputs, or add its sum, to the results. Given reordered rows and limits, "
+     "write infinity for a network that is sure to pass its limit. Return the share of rows met."},
     {"gradient", gradient, METH_VARARGS,
      "Add one network's gradient to the results, and return its sum."},
     {"instruction_sets", instruction_sets, METH_NOARGS,
-     "The variants that this processor runs, slowest first."},
+     "The variants that this processor runs, slowest first, each with the rows of its blocks."},
     {NULL, NULL, 0, NULL},
 };
 

@@ -1,15 +1,14 @@
 from evomlp import Array
 
-def score(setting: tuple[object, ...], kind: int, points: Array, results: Array, /) -> float: ...
-def score_within(
+def score(
     setting: tuple[object, ...],
     kind: int,
     points: Array,
     results: Array,
-    reordered_inputs: memoryview,
-    reordered_targets: memoryview,
-    limits: Array,
+    reordered_inputs: memoryview = ...,
+    reordered_targets: memoryview = ...,
+    limits: Array = ...,
     /,
 ) -> float: ...
 def gradient(setting: tuple[object, ...], kind: int, point: Array, results: Array, /) -> float: ...
-def instruction_sets() -> tuple[str, ...]: ...
+def instruction_sets() -> tuple[tuple[str, int], ...]: ...

@@ -1,16 +1,19 @@
-/* The forward pass over one block of rows. */
+/* The forward pass over some slots.
+ *
+ * It goes a layer at a time over all of them, so the processor always has independent work, however
+ * small a network or a table is. The scratch memory keeps each layer as [slot][unit][COLUMN].
+ */
 
 /* The bounds are the whole tile's, since Clang unrolls before it knows `units` and `vectors`. */
-#define FOR_TILE                                                  \
-    _Pragma("GCC unroll 6") for (int u = 0; u < TILE_UNITS; u++)  \
-    _Pragma("GCC unroll 4") for (int v = 0; v < TILE_VECTORS; v++) if (u < units && v < vectors)
+#define FOR_TILE                                                 \
+    _Pragma("GCC unroll 6") for (int u = 0; u < TILE_UNITS; u++) \
+    _Pragma("GCC unroll 2") for (int v = 0; v < COLUMN; v++) if (u < units && v < vectors)
 
 /* Computes out = weights . in + biases for one tile, which stays in registers. `units` and
  * `vectors` are constants. */
 INLINE void NAME(tile)(const int units, const int vectors, const float *weights,
-                       const float *biases, ptrdiff_t fan_in,
-                       const vec *in, vec *out) {
-    vec sums[TILE_UNITS][TILE_VECTORS];
+                       const float *biases, ptrdiff_t fan_in, const vec *in, vec *out) {
+    vec sums[TILE_UNITS][COLUMN];
     FOR_TILE sums[u][v] = SPLAT(biases[u]);
     ptrdiff_t i = 0;
     do {
@@ -19,70 +22,68 @@ INLINE void NAME(tile)(const int units, const int vectors, const float *weights,
     FOR_TILE out[u * COLUMN + v] = sums[u][v];
 }
 
-INLINE void NAME(strip)(const int units, int vectors, const float *weights, const float *biases,
-                        ptrdiff_t fan_in,
-                        const vec *in, vec *out) {
-    int v = 0;
-    for (; v + TILE_VECTORS <= vectors; v += TILE_VECTORS)
-        NAME(tile)(units, TILE_VECTORS, weights, biases, fan_in, in + v, out + v);
-    if (vectors - v == 1) NAME(tile)(units, 1, weights, biases, fan_in, in + v, out + v);
-#if TILE_VECTORS == 4
-    if (vectors - v == 2) NAME(tile)(units, 2, weights, biases, fan_in, in + v, out + v);
-    if (vectors - v == 3) NAME(tile)(units, 3, weights, biases, fan_in, in + v, out + v);
-#endif
+/* Computes a few units of a layer, from the unit `first` on, for every slot. `in` is the layer
+ * before, or NULL for the slots' own inputs. */
+INLINE void NAME(strip)(const int units, const int vectors, const struct slot *slots, int count,
+                        struct layer layer, ptrdiff_t first, const vec *in, vec *out) {
+    ptrdiff_t weights = layer.offset + first * layer.fan_in;
+    ptrdiff_t biases = layer.offset + layer.units * layer.fan_in + first;
+    for (int s = 0; s < count; s++)
+        NAME(tile)(units, vectors, slots[s].weights + weights, slots[s].weights + biases,
+                   layer.fan_in, in ? in + s * layer.fan_in * COLUMN : (const vec *)slots[s].inputs,
+                   out + (s * layer.units + first) * COLUMN);
 }
 
-/* The last two strips share what is left: a narrow one leaves the multipliers idle. */
-INLINE int NAME(strip_width)(ptrdiff_t units) {
-    return units <= TILE_UNITS ? units : units < 2 * TILE_UNITS ? (units + 1) / 2 : TILE_UNITS;
-}
-
-#if TILE_UNITS == 6
-#define EVERY_STRIP STRIP(1) STRIP(2) STRIP(3) STRIP(4) STRIP(5) STRIP(6)
-#else
-#define EVERY_STRIP STRIP(1) STRIP(2) STRIP(3) STRIP(4)
-#endif
-
-INLINE void NAME(dense)(const float *weights, ptrdiff_t fan_in, ptrdiff_t units, int vectors,
+INLINE void NAME(dense)(const int vectors, const struct slot *slots, int count, struct layer layer,
                         const vec *in, vec *out) {
-    const float *biases = weights + units * fan_in;
-    while (units) {
-        int now = NAME(strip_width)(units);
+    for (ptrdiff_t first = 0, now; first < layer.units; first += now) {
+        /* The last two strips share what is left: a narrow one leaves the multipliers idle. */
+        ptrdiff_t left = layer.units - first;
+        now = left <= TILE_UNITS ? left : left < 2 * TILE_UNITS ? (left + 1) / 2 : TILE_UNITS;
         switch (now) {
-#define STRIP(n) case n: NAME(strip)(n, vectors, weights, biases, fan_in, in, out); break;
-            EVERY_STRIP
+#define STRIP(n) case n: NAME(strip)(n, vectors, slots, count, layer, first, in, out); break;
+            STRIP(1) STRIP(2) STRIP(3) STRIP(4)
+#if TILE_UNITS == 6
+            STRIP(5) STRIP(6)
+#endif
 #undef STRIP
         }
-        weights += now * fan_in, biases += now, out += now * COLUMN, units -= now;
     }
 }
 
-/* Runs a statement on every vector `x` of the layer `z`. A full block is one flat loop. */
-#define EACH(statement)                                                                    \
-    do {                                                                                   \
-        vec *end = z + units * COLUMN;                                                     \
-        if (vectors == COLUMN) {                                                           \
-            _Pragma("GCC unroll 4") for (vec *x = z; x < end; x++) statement;              \
-        } else {                                                                           \
-            for (vec *column = z; column < end; column += COLUMN)                          \
-                for (vec *x = column; x < column + vectors; x++) statement;                \
-        }                                                                                  \
-    } while (0)
+/* Runs a statement on the first `vectors` vectors `x` of so many columns. */
+#define EACH(statement) \
+    _Pragma("GCC unroll 4") for (vec *x = z; x < z + columns * COLUMN; x += 1 + (vectors == 1)) statement
 
-INLINE void NAME(activate)(int activation, float slant, ptrdiff_t units, int vectors, vec *z) {
+INLINE void NAME(activate)(int activation, float slant, ptrdiff_t columns, int vectors, vec *z) {
     if (activation == SIGMOID) EACH(*x = NAME(sigmoid)(*x, slant));
     if (activation == TANH) EACH(*x = 2.0f * NAME(sigmoid)(*x, 2.0f) - 1.0f);
     if (activation == RELU) EACH(*x = AT_LEAST(*x, SPLAT(0.0f)));
 }
 
-/* Returns the output layer's logits for one block of rows. */
-INLINE vec *NAME(forward)(const struct job *job, const float *weights, int vectors, const vec *in) {
-    for (ptrdiff_t layer = 0;; layer++) {
-        ptrdiff_t fan_in = job->sizes[layer], units = job->sizes[layer + 1];
-        vec *out = (vec *)job->scratch[layer & 1];
-        NAME(dense)(weights, fan_in, units, vectors, in, out);
-        if (layer + 1 == job->layers) return out;
-        NAME(activate)(job->hidden, job->slant, units, vectors, out);
-        weights += units * (fan_in + 1), in = out;
+/* Returns the logits. It is not inlined, so that all callers get the very same numbers. */
+static __attribute__((noinline)) TARGET vec *NAME(forward)(const struct job *job,
+                                                          const struct slot *slots, int count,
+                                                          int vectors) {
+    const vec *in = NULL;
+    vec *out = (vec *)job->scratch;
+    for (ptrdiff_t depth = 0, offset = 0;; depth++) {
+        struct layer layer = {offset, job->sizes[depth], job->sizes[depth + 1]};
+        if (vectors == 1) NAME(dense)(1, slots, count, layer, in, out);
+        else NAME(dense)(COLUMN, slots, count, layer, in, out);
+        if (depth + 1 == job->layers) return out;
+        NAME(activate)(job->hidden, job->slant, count * layer.units, vectors, out);
+        offset += layer.units * (layer.fan_in + 1);
+        in = out, out += count * layer.units * COLUMN;
     }
+}
+
+INLINE struct slot NAME(slot_of)(const struct job *job, ptrdiff_t network, ptrdiff_t block) {
+    return (struct slot){job->points + network * job->dimension,
+                         job->inputs + block * job->sizes[0] * BLOCK, network, block};
+}
+
+/* Returns a block's targets: a column for each output, then one of labels, with -1 for no row. */
+INLINE const vec *NAME(targets_of)(const struct job *job, ptrdiff_t block) {
+    return (const vec *)job->targets + block * (job->outputs + 1) * COLUMN;
 }

@@ -1,7 +1,8 @@
 /* One network's sum and its gradient, by backpropagation. losses.py has the same formulas.
  *
- * The rows are taken a "page" of blocks at a time. The page keeps every unit's value for each of
- * its rows. On the way back, the derivative of the sum at a unit (its "delta") replaces its value.
+ * The rows are taken a "page" of slots at a time, for which the forward pass leaves every unit's
+ * value in the scratch memory. On the way back, the derivative of the sum at a unit (its "delta")
+ * replaces its value.
  */
 
 /* Is the derivative of a squared or an absolute error. */
@@ -44,8 +45,8 @@ INLINE void NAME(softmax_deltas)(int kind, ptrdiff_t units, vec *z, const vec *y
 #undef ERROR
 }
 
-INLINE void NAME(output_deltas)(const struct job *job, int vectors, vec *z, const vec *y) {
-    for (int v = 0; v < vectors; v++) {
+INLINE void NAME(output_deltas)(const struct job *job, vec *z, const vec *y) {
+    for (int v = 0; v < COLUMN; v++) {
         vec label = y[job->outputs * COLUMN + v];
         if (job->output == SOFTMAX) NAME(softmax_deltas)(job->kind, job->outputs, z + v, y + v);
         for (ptrdiff_t i = v; i < job->outputs * COLUMN; i += COLUMN) {
@@ -55,16 +56,16 @@ INLINE void NAME(output_deltas)(const struct job *job, int vectors, vec *z, cons
     }
 }
 
-/* Replaces the values of a hidden layer by its deltas, given those of the next layer. */
-INLINE void NAME(hidden_deltas)(const struct job *job, const float *weights, ptrdiff_t fan_in,
-                                ptrdiff_t units, int vectors, const vec *deltas, vec *values) {
-    for (ptrdiff_t i = 0; i < fan_in; i++, values += COLUMN) {
+/* Replaces one block's values of a hidden layer by its deltas, given those of the next layer. */
+INLINE void NAME(hidden_deltas)(const struct job *job, struct layer next, const vec *deltas,
+                                vec *values) {
+    const float *weights = job->points + next.offset;
+    for (ptrdiff_t i = 0; i < next.fan_in; i++, values += COLUMN) {
         vec pulls[COLUMN] = {{0}};
-        for (ptrdiff_t u = 0; u < units; u++)
-            _Pragma("GCC unroll 16") for (int v = 0; v < COLUMN; v++)
-                if (v < vectors) pulls[v] += weights[u * fan_in + i] * deltas[u * COLUMN + v];
-        _Pragma("GCC unroll 16") for (int v = 0; v < COLUMN; v++) {
-            if (v >= vectors) break;
+        for (ptrdiff_t u = 0; u < next.units; u++)
+            for (int v = 0; v < COLUMN; v++)
+                pulls[v] += weights[u * next.fan_in + i] * deltas[u * COLUMN + v];
+        for (int v = 0; v < COLUMN; v++) {
             vec x = values[v];
             if (job->hidden == SIGMOID) pulls[v] *= job->slant * x * (1.0f - x);
             if (job->hidden == TANH) pulls[v] *= 1.0f - x * x;
@@ -74,13 +75,6 @@ INLINE void NAME(hidden_deltas)(const struct job *job, const float *weights, ptr
     }
 }
 
-/* Some columns of a page. Those of the next block are `stride` vectors further on. */
-#define panel NAME(panel)
-struct panel {
-    const vec *first;
-    ptrdiff_t stride;
-};
-
 /* Adds to the gradient of a tile of weights the products of its deltas and inputs over the page.
  * `units` and `inputs` are constants. */
 #define TILE_INPUTS 3
@@ -88,95 +82,75 @@ struct panel {
 #define FOR_WEIGHTS                                               \
     _Pragma("GCC unroll 6") for (int u = 0; u < TILE_DELTAS; u++) \
     _Pragma("GCC unroll 3") for (int i = 0; i < TILE_INPUTS; i++) if (u < units && i < inputs)
-INLINE void NAME(weight_tile)(const int units, const int inputs, struct panel deltas,
-                              struct panel in, ptrdiff_t vectors, ptrdiff_t fan_in,
-                              double *gradient) {
+INLINE void NAME(weight_tile)(const int units, const int inputs, struct layer layer, int count,
+                              const vec *deltas, const vec *in, double *gradient) {
     vec sums[TILE_DELTAS][TILE_INPUTS];
     FOR_WEIGHTS sums[u][i] = SPLAT(0.0f);
-    for (; vectors > 0; vectors -= COLUMN, deltas.first += deltas.stride, in.first += in.stride)
-        _Pragma("GCC unroll 1") for (ptrdiff_t v = 0; v < LESSER(vectors, COLUMN); v++)
-            FOR_WEIGHTS sums[u][i] += deltas.first[u * COLUMN + v] * in.first[i * COLUMN + v];
-    FOR_WEIGHTS gradient[u * fan_in + i] += NAME(sum_of_lanes)(sums[u][i]);
+    for (int s = 0; s < count; s++, deltas += layer.units * COLUMN, in += layer.fan_in * COLUMN)
+        _Pragma("GCC unroll 1") for (int v = 0; v < COLUMN; v++)
+            FOR_WEIGHTS sums[u][i] += deltas[u * COLUMN + v] * in[i * COLUMN + v];
+    FOR_WEIGHTS gradient[u * layer.fan_in + i] += NAME(sum_of_lanes)(sums[u][i]);
 }
 
-INLINE void NAME(weight_strip)(const int units, struct panel deltas, struct panel in,
-                               ptrdiff_t vectors, ptrdiff_t fan_in, double *gradient) {
+INLINE void NAME(weight_strip)(const int units, struct layer layer, int count, const vec *deltas,
+                               const vec *in, double *gradient) {
     ptrdiff_t i = 0;
-    for (; i + TILE_INPUTS <= fan_in; i += TILE_INPUTS, in.first += TILE_INPUTS * COLUMN)
-        NAME(weight_tile)(units, TILE_INPUTS, deltas, in, vectors, fan_in, gradient + i);
-    for (; i < fan_in; i++, in.first += COLUMN)
-        NAME(weight_tile)(units, 1, deltas, in, vectors, fan_in, gradient + i);
+    for (; i + TILE_INPUTS <= layer.fan_in; i += TILE_INPUTS)
+        NAME(weight_tile)(units, TILE_INPUTS, layer, count, deltas, in + i * COLUMN, gradient + i);
+    for (; i < layer.fan_in; i++)
+        NAME(weight_tile)(units, 1, layer, count, deltas, in + i * COLUMN, gradient + i);
 }
 
 /* Adds a page's share to the gradient of one layer's weights and biases. */
-INLINE void NAME(layer_gradient)(ptrdiff_t fan_in, ptrdiff_t units, struct panel deltas,
-                                 struct panel in, ptrdiff_t vectors, double *gradient) {
-    for (ptrdiff_t u = 0; u < units; u++) {
+INLINE void NAME(layer_gradient)(struct layer layer, int count, const vec *deltas, const vec *in,
+                                 double *gradient) {
+    for (ptrdiff_t u = 0; u < layer.units; u++) {
         vec sum = {0};
-        for (size_t v = 0; v < (size_t)vectors; v++)
-            sum += deltas.first[v / COLUMN * deltas.stride + u * COLUMN + v % COLUMN];
-        gradient[units * fan_in + u] += NAME(sum_of_lanes)(sum);
+        for (const vec *d = deltas + u * COLUMN; d < deltas + count * layer.units * COLUMN;
+             d += layer.units * COLUMN)
+            sum += d[0] + d[1];
+        gradient[layer.units * layer.fan_in + u] += NAME(sum_of_lanes)(sum);
     }
-    while (units) {
-        int now = units >= TILE_DELTAS ? TILE_DELTAS : units >= 4 ? 4 : units >= 2 ? 2 : 1;
-        if (now == TILE_DELTAS)
-            NAME(weight_strip)(TILE_DELTAS, deltas, in, vectors, fan_in, gradient);
-        else if (now == 4) NAME(weight_strip)(4, deltas, in, vectors, fan_in, gradient);
-        else if (now == 2) NAME(weight_strip)(2, deltas, in, vectors, fan_in, gradient);
-        else NAME(weight_strip)(1, deltas, in, vectors, fan_in, gradient);
-        deltas.first += now * COLUMN, gradient += now * fan_in, units -= now;
+    for (ptrdiff_t left = layer.units, now; left; left -= now) {
+        now = left >= TILE_DELTAS ? TILE_DELTAS : left >= 4 ? 4 : left >= 2 ? 2 : 1;
+        if (now == TILE_DELTAS) NAME(weight_strip)(TILE_DELTAS, layer, count, deltas, in, gradient);
+        else if (now == 4) NAME(weight_strip)(4, layer, count, deltas, in, gradient);
+        else if (now == 2) NAME(weight_strip)(2, layer, count, deltas, in, gradient);
+        else NAME(weight_strip)(1, layer, count, deltas, in, gradient);
+        deltas += now * COLUMN, gradient += now * layer.fan_in;
     }
 }
 
-/* Fills one block of the page with the hidden values and the outputs' deltas. */
-INLINE void NAME(forward_and_keep)(const struct job *job, ptrdiff_t block, vec *out,
-                                   struct total *sum) {
-    int vectors = NAME(vectors_in)(job, block);
-    const float *weights = job->points;
-    const vec *in = (const vec *)job->inputs + block * job->sizes[0] * COLUMN;
-    const vec *y = (const vec *)job->targets + block * (job->outputs + 1) * COLUMN;
-    for (ptrdiff_t layer = 0;; layer++) {
-        ptrdiff_t fan_in = job->sizes[layer], units = job->sizes[layer + 1];
-        NAME(dense)(weights, fan_in, units, vectors, in, out);
-        if (layer + 1 == job->layers) break;
-        NAME(activate)(job->hidden, job->slant, units, vectors, out);
-        weights += units * (fan_in + 1), in = out, out += units * COLUMN;
-    }
-    NAME(add_losses)(job, vectors, out, y, sum);
-    NAME(output_deltas)(job, vectors, out, y);
-}
-
-INLINE void NAME(backward)(const struct job *job, ptrdiff_t first, ptrdiff_t last, vec *page) {
-    ptrdiff_t stride = job->units * COLUMN, offset = job->dimension;
-    ptrdiff_t vectors = (last - 1 - first) * COLUMN + NAME(vectors_in)(job, last - 1);
-    vec *deltas = page + stride - job->outputs * COLUMN;
-    for (ptrdiff_t layer = job->layers - 1;; layer--) {
-        ptrdiff_t fan_in = job->sizes[layer], units = job->sizes[layer + 1];
-        struct panel in = {(const vec *)job->inputs + first * fan_in * COLUMN, fan_in * COLUMN};
-        if (layer) in = (struct panel){deltas - fan_in * COLUMN, stride};
-        offset -= units * (fan_in + 1);
-        NAME(layer_gradient)(fan_in, units, (struct panel){deltas, stride}, in, vectors,
-                             (double *)job->results + offset);
-        if (!layer) return;
-        for (ptrdiff_t block = first; block < last; block++) {
-            vec *of_block = deltas + (block - first) * stride;
-            NAME(hidden_deltas)(job, job->points + offset, fan_in, units,
-                                NAME(vectors_in)(job, block), of_block, of_block - fan_in * COLUMN);
-        }
-        deltas -= fan_in * COLUMN;
+/* Goes from the outputs' deltas back to the page's inputs. */
+INLINE void NAME(backward)(const struct job *job, int count, const vec *inputs, vec *deltas) {
+    for (ptrdiff_t depth = job->layers - 1, end = job->dimension;; depth--) {
+        struct layer layer = {0, job->sizes[depth], job->sizes[depth + 1]};
+        end = layer.offset = end - layer.units * (layer.fan_in + 1);
+        vec *before = depth ? deltas - count * layer.fan_in * COLUMN : NULL;
+        NAME(layer_gradient)(layer, count, deltas, depth ? before : inputs,
+                             (double *)job->results + layer.offset);
+        if (!depth) return;
+        for (int s = 0; s < count; s++)
+            NAME(hidden_deltas)(job, layer, deltas + s * layer.units * COLUMN,
+                                before + s * layer.fan_in * COLUMN);
+        deltas = before;
     }
 }
 
 /* Adds the gradient to the results, and returns the sum. */
 static TARGET double NAME(gradient)(const struct job *given) {
     const struct job job = *given;
-    vec *page = (vec *)job.scratch[0];
     struct total sum = {0};
-    for (ptrdiff_t first = 0; first < job.blocks; first += job.page_blocks) {
-        ptrdiff_t last = LESSER(first + job.page_blocks, job.blocks);
-        for (ptrdiff_t block = first; block < last; block++)
-            NAME(forward_and_keep)(&job, block, page + (block - first) * job.units * COLUMN, &sum);
-        NAME(backward)(&job, first, last, page);
+    for (ptrdiff_t first = 0; first < job.blocks; first += job.slots) {
+        struct slot slots[MOST_SLOTS];
+        int count = LESSER(job.slots, job.blocks - first);
+        for (int s = 0; s < count; s++) slots[s] = NAME(slot_of)(&job, 0, first + s);
+        vec *logits = NAME(forward)(&job, slots, count, COLUMN), *z = logits;
+        for (int s = 0; s < count; s++, z += job.outputs * COLUMN) {
+            NAME(add_losses)(&job, COLUMN, z, NAME(targets_of)(&job, first + s), &sum);
+            NAME(output_deltas)(&job, z, NAME(targets_of)(&job, first + s));
+        }
+        NAME(backward)(&job, count, (const vec *)NAME(slot_of)(&job, 0, first).inputs, logits);
     }
     return NAME(exact_value)(&sum);
 }

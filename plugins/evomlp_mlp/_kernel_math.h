@@ -28,8 +28,8 @@ typedef double wide __attribute__((vector_size(LANES * 4)));
 #define AT_MOST(x, high) PICK((x) > (high), high, x)
 #endif
 
-/* Is a * b + c. It is not left to the compiler, whose choice may differ from one place to the next:
- * the screen must compute the very numbers that the exact sum does. */
+/* Is a * b + c. It is not left to the compiler, whose choice may differ from one tile to the next:
+ * a row must give the same numbers wherever it stands. */
 #if LANES == 16
 #define FMA(a, b, c) ((vec)_mm512_fmadd_ps(a, b, c))
 #elif LANES == 8

@@ -1,4 +1,4 @@
-/* Turns logits into outputs, or into each network's sum over the rows. */
+/* Turns one block's logits into outputs, losses or counts. */
 
 /* A sum of losses, lane by lane. An exact one runs in float64, which loses neither the square of
  * 1e-25 nor one row among a million. A rough one, in float32, is enough to tell a loser. */
@@ -48,8 +48,7 @@ INLINE vec NAME(mirrored_error)(vec z, vec y, float slant) {
     return NAME(sigmoid)(NEGATE(high, z), slant) - PICK(high, 1.0f - y, y);
 }
 
-/* Adds the losses of sigmoid or linear outputs. `y` is a block's targets: a column for each output,
- * then a column of labels, which is -1 past the last row. */
+/* Adds the losses of sigmoid or linear outputs. `y` is the block's targets. */
 INLINE void NAME(add_separate_outputs)(const struct job *job, ptrdiff_t units, int vectors,
                                        const vec *z, const vec *y, struct total *sum) {
     const vec *labels = y + units * COLUMN;
@@ -148,57 +147,4 @@ INLINE void NAME(write_outputs)(const struct job *job, ptrdiff_t units, int vect
         }
         for (ptrdiff_t u = 0; u < units; u++) out[u * stride + v] = z[u * COLUMN + v] * share;
     }
-}
-
-/* Returns how many vectors of a block hold rows. */
-INLINE int NAME(vectors_in)(const struct job *job, ptrdiff_t block) {
-    ptrdiff_t rows_left = job->rows - block * BLOCK;
-    return rows_left >= BLOCK ? COLUMN : (rows_left + LANES - 1) / LANES;
-}
-
-/* Scores one network on the blocks from `first` up to `last`. */
-INLINE void NAME(score_network)(const struct job *job, ptrdiff_t network, ptrdiff_t first,
-                                ptrdiff_t last) {
-    ptrdiff_t outputs = job->outputs, stride = job->blocks * COLUMN;
-    double *counts =
-        job->kind == CONFUSION ? (double *)job->results + network * job->cells : NULL;
-    struct total sum = {0};
-    mask tally[4] = {{0}};
-    for (ptrdiff_t block = first; block < last; block++) {
-        int vectors = NAME(vectors_in)(job, block);
-        const vec *in = (const vec *)job->inputs + block * job->sizes[0] * COLUMN;
-        const vec *y = (const vec *)job->targets + block * (outputs + 1) * COLUMN;
-        vec *z = NAME(forward)(job, job->points + network * job->dimension, vectors, in);
-        if (job->kind == OUTPUTS)
-            NAME(write_outputs)(job, outputs, vectors, z,
-                                (vec *)job->results + network * outputs * stride + block * COLUMN,
-                                stride);
-        else if (counts && outputs == 1)
-            for (int v = 0; v < vectors; v++)
-                NAME(count_two_classes)(job->threshold, z[v], y[COLUMN + v], tally);
-        else if (counts)
-            for (int v = 0; v < vectors; v++)
-                NAME(count_classes)(outputs, z + v, y[outputs * COLUMN + v], counts);
-        else
-            NAME(add_losses)(job, vectors, z, y, &sum);
-    }
-    if (counts && outputs == 1) {
-        for (int cell = 0; cell < 4; cell++) {
-            int32_t count = 0;
-            for (int lane = 0; lane < LANES; lane++) count += tally[cell][lane];
-            counts[cell] += count;
-        }
-    } else if (!counts && job->kind != OUTPUTS) {
-        ((double *)job->results)[network] += NAME(exact_value)(&sum);
-    }
-}
-
-/* Scores the networks that `is_loser` does not mark; all, if that is NULL. */
-static TARGET void NAME(score)(const struct job *given, const char *is_loser) {
-    const struct job job = *given; /* a copy that no store can alias */
-    for (ptrdiff_t first = 0; first < job.blocks; first += job.cached_blocks)
-        for (ptrdiff_t network = 0; network < job.networks; network++)
-            if (!is_loser || !is_loser[network])
-                NAME(score_network)(&job, network, first,
-                                    LESSER(first + job.cached_blocks, job.blocks));
 }

@@ -9,16 +9,18 @@ from evomlp import Array, Samples
 from evomlp.sums import Sum
 from evomlp_mlp.network import Network
 from evomlp_mlp.numpy_evaluator import NumPyEvaluator
-from evomlp_mlp.packing import pack_rows, padded
+from evomlp_mlp.packing import pack, padded
 from evomlp_mlp.screen import Screen
 
 try:
     from evomlp_mlp import _kernel
 
-    INSTRUCTION_SETS = _kernel.instruction_sets()
-    """The kernel's variants that this processor runs, slowest first; empty if it was not built."""
+    _BLOCK_ROWS = dict(_kernel.instruction_sets())
 except ImportError:
-    INSTRUCTION_SETS = ()
+    _BLOCK_ROWS = {}
+
+INSTRUCTION_SETS = tuple(_BLOCK_ROWS)
+"""The kernel's variants that this processor runs, slowest first; empty if it was not built."""
 
 # These two must agree with the enums of _kernel.c.
 _ACTIVATIONS = ("sigmoid", "tanh", "relu", "linear", "softmax")
@@ -39,13 +41,15 @@ class KernelEvaluator(NumPyEvaluator):
         instructions = instructions or INSTRUCTION_SETS[-1]
         self.name = f"kernel ({instructions})"
         self._variant = INSTRUCTION_SETS.index(instructions)
+        self._block_rows = _BLOCK_ROWS[instructions]
         self._fused = {kind: _KINDS[kind] for kind in get_args(Sum) if network.can_fuse(kind)}
-        self._screen = Screen(len(samples))
+        self._screen = Screen()
 
     def outputs(self, points: Array) -> Array:
         """Returns the outputs (n, rows, outputs) of the networks `points` (n, dimension)."""
         rows = len(self.samples)
-        outputs = np.empty((len(points), self.network.sizes[-1], padded(rows)), np.float32)
+        shape = len(points), self.network.sizes[-1], padded(rows, self._block_rows)
+        outputs = np.empty(shape, np.float32)
         _kernel.score(self._setting, _KINDS["outputs"], _as_floats(points), outputs)
         return outputs[:, :, :rows].transpose(0, 2, 1)
 
@@ -66,10 +70,10 @@ class KernelEvaluator(NumPyEvaluator):
         hardest_first = self._screen.packed_rows
         if hardest_first:
             limits = np.ascontiguousarray(limits, np.float64)
-            rows_met = _kernel.score_within(*arguments, *hardest_first, limits)
+            share_met = _kernel.score(*arguments, *hardest_first, limits)
         else:
-            rows_met = _kernel.score(*arguments)
-        if self._screen.is_due_after(len(points), rows_met):
+            share_met = _kernel.score(*arguments)
+        if self._screen.is_due_after(len(points), share_met):
             self._reorder(points, totals)
         return totals
 
@@ -93,7 +97,11 @@ class KernelEvaluator(NumPyEvaluator):
             errors = self.outputs(points[best : best + 1])[0] - self.samples.targets.values
             order = np.abs(errors).sum(axis=1).argsort()[::-1]
             inputs, targets = self.samples.inputs.take(order, 0), self._targets.take(order, 0)
-            self._screen.start_period(pack_rows(inputs, targets))
+            self._screen.start_period(self._packed(inputs, targets))
+
+    def _packed(self, inputs: Array, targets: Array) -> tuple[memoryview, memoryview]:
+        # The kernel skips the rows whose label is -1.
+        return pack(inputs, self._block_rows, 0), pack(targets, self._block_rows, padding=-1)
 
     @cached_property
     def _targets(self) -> Array:
@@ -112,7 +120,7 @@ class KernelEvaluator(NumPyEvaluator):
             network.slant,
             network.logit_of(self.samples.targets.threshold),
             len(self.samples),
-            *pack_rows(self.samples.inputs, self._targets),
+            *self._packed(self.samples.inputs, self._targets),
         )
 
 

@@ -13,28 +13,24 @@ _PERIODS_OF_REST = 3
 class Screen:
     """The rows in the order of the moment, and an account of what screening has saved.
 
-    Args:
-        rows: How many the table has.
-
     Attributes:
         packed_rows: The inputs and the targets, hardest first; or None while it does not screen.
     """
 
-    def __init__(self, rows: int) -> None:
+    def __init__(self) -> None:
         self.packed_rows: tuple[memoryview, memoryview] | None = None
-        self._rows = rows
         self._networks = 0
         self._period_begin = self._period_end = 0
-        self._rows_met = 0.0
+        self._work = 0.0
 
-    def is_due_after(self, networks: int, rows_met: float) -> bool:
-        """Counts a batch, and returns whether the rows should now be reordered."""
+    def is_due_after(self, networks: int, share_met: float) -> bool:
+        """Counts a batch that met this share of the rows. Returns whether to reorder them now."""
         self._networks += networks
-        self._rows_met += rows_met
+        self._work += networks * share_met
         if self._networks < self._period_end:
             return False
-        rows_in_full = (self._networks - self._period_begin) * self._rows
-        if self.packed_rows and self._rows_met > _WORTHWHILE_SHARE * rows_in_full:
+        work_unscreened = self._networks - self._period_begin
+        if self.packed_rows and self._work > _WORTHWHILE_SHARE * work_unscreened:
             self.start_period(None)  # Too many survive, as on a plateau, and each is scored twice.
             return False
         return True
@@ -47,4 +43,4 @@ class Screen:
             length *= _PERIODS_OF_REST
         self.packed_rows = packed_rows
         self._period_begin, self._period_end = self._networks, self._networks + length
-        self._rows_met = 0.0
+        self._work = 0.0

@@ -182,6 +182,12 @@ def test_advance_limits_the_velocity_and_bounces_off_the_walls(search):
     assert velocities[0, :4].tolist() == [0.25, -0.375, -1, 0]
 
 
+def test_advance_stops_a_velocity_before_it_becomes_denormal(search):
+    velocities = filled(search, np.finfo(search.dtype).tiny * 2)
+    steps.advance(search, filled(search, 0.5), velocities)
+    assert not velocities.any()
+
+
 def test_swap_tails_swaps_from_each_cut(search):
     first, second = np.arange(12, dtype=search.dtype).reshape(2, 2, 3)
     steps.swap_tails(first, second, np.array([1, 3]))

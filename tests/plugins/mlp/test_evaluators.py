@@ -110,14 +110,30 @@ def test_the_kernel_leaves_clear_losers_and_gives_the_others_their_exact_sums(na
         assert is_left[(factors < 1) & (sums > 1e-20) & (sums < 1e30)].all()
 
 
+@pytest.mark.parametrize("name", INSTRUCTION_SETS)
+@pytest.mark.parametrize("kind", ["squared_error", "confusion"])
+def test_copies_of_a_network_get_what_each_would_alone(name, kind):
+    evaluator = float32_evaluator(name, Network(sizes=(3, 2, 1)), random_samples("binary", 90))
+    points = np.random.default_rng(0).normal(size=(3, 11))[[0, 0, 0, 1, 2, 2, 2]]
+    points[-1, -1] += 1
+    alone = np.concatenate([evaluator.reduce(point[None], kind) for point in points])
+    np.testing.assert_array_equal(evaluator.reduce(points, kind), alone)
+    np.testing.assert_array_equal(evaluator.outputs(points)[2], evaluator.outputs(points[:1])[0])
+    limits = np.array([0, 1e9, 0, 0, 0, np.nan, np.inf])
+    for _ in range(2):
+        within = evaluator.reduce_within(points, kind, limits)
+        np.testing.assert_array_equal(within[[1, 5, 6]], alone[[1, 5, 6]])
+    assert np.isinf(within[3]).any()
+
+
 def test_the_screen_rests_while_it_saves_nothing():
-    screen = Screen(rows=100)
+    screen = Screen()
     screen.start_period(("inputs", "targets"))
-    assert screen.is_due_after(1000, rows_met=1000 * 30)
+    assert screen.is_due_after(1000, share_met=0.3)
     screen.start_period(("inputs", "targets"))
-    assert not screen.is_due_after(1000, rows_met=1000 * 200)
+    assert not screen.is_due_after(1000, share_met=2)
     assert screen.packed_rows is None
-    assert screen.is_due_after(100_000, rows_met=100_000 * 100)
+    assert screen.is_due_after(100_000, share_met=1)
 
 
 @given(problems())

@@ -175,8 +175,9 @@ static PyObject *run_step(const struct step *step, PyObject *const *args, Py_ssi
 #define AVX2
 #define AVX512
 #endif
+#define VARIANTS(name) VARIANT(name, _baseline, ) VARIANT(name, _avx2, AVX2) VARIANT(name, _avx512, AVX512)
 #define STEP(name, written, arrays, numbers)                                                      \
-    VARIANT(name, _baseline, ) VARIANT(name, _avx2, AVX2) VARIANT(name, _avx512, AVX512)          \
+    VARIANTS(name)                                                                                \
     static PyObject *name##_binding(PyObject *self, PyObject *const *args, Py_ssize_t count) {    \
         (void)self;                                                                               \
         static const struct step step = {                                                         \
@@ -191,6 +192,7 @@ STEP(encircle, 1, 3, 2)
 STEP(jitter, 1, 2, 4)
 STEP(exchange, 1, 4, 0)
 
+VARIANTS(look_up)
 static PyObject *look_up_binding(PyObject *self, PyObject *args) {
     (void)self;
     unsigned long long key;
@@ -200,7 +202,9 @@ static PyObject *look_up_binding(PyObject *self, PyObject *args) {
     int fits = open_floats(out, 1, all) && open_floats(table, 0, all + 1) && all[1].columns == 1 << 16;
     struct chunk chunk = keyed_chunk(key);
     chunk.arrays[0] = all->values, chunk.size = all->rows * all->columns;
-    if (fits) look_up(chunk, all[1].values);
+    chunk.arrays[1] = all[1].values;
+    void (*variants[])(const struct chunk *) = {look_up_baseline, look_up_avx2, look_up_avx512};
+    if (fits) variants[variant()](&chunk);
     return close_all(all, 2, fits);
 }
 

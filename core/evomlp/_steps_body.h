@@ -25,18 +25,16 @@ struct chunk {
 
 INLINE uint32_t word_at(uint32_t counter, uint32_t salt) {
     uint32_t x = (counter ^ counter >> 16) * 0x21F0AAADu ^ salt;
-    x = (x ^ x >> 15) * 0x735A2D97u;
-    return x ^ x >> 15;
+    return (x ^ x >> 15) * 0x735A2D97u;
 }
 
 INLINE uint32_t second_word(uint32_t word) { return word * GOLDEN; }
 
-/* Is the middle of one of 65,536 equal steps, each `step` long, from (shift - 0.5) * step. */
-INLINE float uniform(uint32_t word, float shift, float step) {
-    return ((float)(int32_t)(word >> 16) + shift) * step;
-}
-#define UNIT(word) uniform(word, 0.5f, 0x1p-16f)
-#define SIGNED(word) uniform(word, -32767.5f, 0x1p-15f)
+/* Is uniform from -reach to reach. */
+INLINE float around_zero(uint32_t word, float reach) { return (float)(int32_t)word * (reach * 0x1p-31f); }
+
+/* Is uniform from 0 to just below 1. */
+INLINE float below_one(uint32_t word) { return (float)(int32_t)(word >> 8) * 0x1p-24f; }
 
 /* NaN stays NaN. */
 INLINE float clipped(float x, float lower, float upper) {
@@ -45,8 +43,8 @@ INLINE float clipped(float x, float lower, float upper) {
 }
 
 INLINE void fill(struct chunk c) {
-    float *out = c.arrays[0];
-    FOR_EACH_VALUE out[i] = uniform(word_at(c.counter, c.salt), c.numbers[0], c.numbers[1]);
+    float *out = c.arrays[0], shift = c.numbers[0], step = c.numbers[1];
+    FOR_EACH_VALUE out[i] = ((float)(int32_t)(word_at(c.counter, c.salt) >> 16) + shift) * step;
 }
 
 INLINE void clip(struct chunk c) {
@@ -58,7 +56,7 @@ INLINE void pull(struct chunk c) {
     float *moved = c.arrays[0], *points = c.arrays[1], *towards = c.arrays[2];
     float *strength = c.arrays[3], inertia = c.numbers[0];
     FOR_EACH_VALUE {
-        float share = UNIT(word_at(c.counter, c.salt)) * strength[i];
+        float share = below_one(word_at(c.counter, c.salt)) * strength[i];
         moved[i] = inertia * moved[i] + share * (towards[i] - points[i]);
     }
 }
@@ -71,7 +69,8 @@ INLINE void advance(struct chunk c) {
         velocity = __builtin_fabsf(velocity) < FLT_MIN * 1024 ? 0.0f : velocity;
         float unbounded = points[i] + velocity, bounded = clipped(unbounded, lower[i], upper[i]);
         points[i] = bounded;
-        velocities[i] = velocity * (bounded != unbounded ? bounce : 1.0f);
+        /* Comparing the two directly would make GCC split the loop's body into many cases. */
+        velocities[i] = velocity * (bounded - unbounded != 0 ? bounce : 1.0f);
     }
 }
 
@@ -80,8 +79,8 @@ INLINE void encircle(struct chunk c) {
     float a = c.numbers[0], weight = c.numbers[1];
     FOR_EACH_VALUE {
         uint32_t word = word_at(c.counter, c.salt);
-        float distance = __builtin_fabsf(uniform(word, 0.5f, 0x1p-15f) * leader[i] - points[i]);
-        moved[i] += weight * (leader[i] - a * SIGNED(second_word(word)) * distance);
+        float distance = __builtin_fabsf((1 + around_zero(word, 1)) * leader[i] - points[i]);
+        moved[i] += weight * (leader[i] - around_zero(second_word(word), a) * distance);
     }
 }
 
@@ -89,8 +88,9 @@ INLINE void jitter(struct chunk c) {
     float *points = c.arrays[0], *scale = c.arrays[1];
     FOR_EACH_VALUE {
         uint32_t word = word_at(c.counter, c.salt);
-        float first = uniform(word, c.numbers[0], c.numbers[1]);
-        points[i] += scale[i] * first * uniform(second_word(word), c.numbers[2], c.numbers[3]);
+        float first = c.numbers[0] + around_zero(word, c.numbers[1]);
+        float second = c.numbers[2] + around_zero(second_word(word), c.numbers[3]);
+        points[i] += scale[i] * first * second;
     }
 }
 
@@ -99,16 +99,21 @@ INLINE void exchange(struct chunk c) {
     float *probability = c.arrays[2], *reach = c.arrays[3];
     FOR_EACH_VALUE {
         uint32_t word = word_at(c.counter, c.salt);
-        float kept = points[i], donated = donors[i] + reach[i] * SIGNED(second_word(word));
-        points[i] = (float)(int32_t)(word >> 8) * 0x1p-24f < probability[i] ? donated : kept;
+        float kept = points[i], donated = donors[i] + reach[i] * around_zero(second_word(word), 1);
+        points[i] = below_one(word) < probability[i] ? donated : kept;
     }
 }
 
 /* The rest do not broadcast, and have bindings of their own. */
 
-static void look_up(struct chunk c, const float table[1 << 16]) {
-    float *out = c.arrays[0];
-    FOR_EACH_VALUE out[i] = table[word_at(c.counter, c.salt) >> 16];
+INLINE void look_up(struct chunk c) {
+    float *out = c.arrays[0], *table = c.arrays[1];
+    uint32_t indices[256]; /* They are made apart from the lookups, which cannot be vectorised. */
+    for (ptrdiff_t left = c.size; left > 0; left -= c.size, out += c.size) {
+        c.size = left < 256 ? left : 256;
+        FOR_EACH_VALUE indices[i] = word_at(c.counter, c.salt) >> 16;
+        for (ptrdiff_t i = 0; i < c.size; i++) out[i] = table[indices[i]];
+    }
 }
 
 static void swap_tail(float *restrict first, float *restrict second, ptrdiff_t from, ptrdiff_t to) {
@@ -121,7 +126,7 @@ static void swap_tail(float *restrict first, float *restrict second, ptrdiff_t f
 /* Redraws one value of a point. */
 static void mutate(uint32_t word, float *point, const float *lower, const float *upper, ptrdiff_t size) {
     ptrdiff_t i = (uint64_t)word * size >> 32;
-    float value = lower[i] + (upper[i] - lower[i]) * UNIT(second_word(word));
+    float value = lower[i] + (upper[i] - lower[i]) * below_one(second_word(word));
     point[i] = value < upper[i] ? value : upper[i];
 }
 
@@ -136,7 +141,7 @@ static void inherit(struct chunk c, const float *parents, const float *edges, pt
     for (int sector = 1; sector < SECTORS; sector++) passed[sector] += passed[sector - 1];
     FOR_EACH_VALUE {
         uint32_t word = word_at(c.counter, c.salt);
-        float stop = (float)(int32_t)(word >> 8) * 0x1p-24f;
+        float stop = below_one(word);
         ptrdiff_t parent = passed[word / (UINT32_MAX / SECTORS + 1)];
         while (parent < count - 1 && edges[parent] <= stop) parent++;
         c.arrays[0][i] = parents[parent * c.size + i];

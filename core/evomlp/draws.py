@@ -2,11 +2,12 @@
 
 From a NumPy generator the draws would cost as much as scoring the networks. So in float32 a call
 takes one 64-bit key from the run's generator, and hashes it with each value's position into a
-32-bit word. A draw is the middle of one of 65,536 equal steps, chosen by the word's upper half.
-_steps.c does the same without storing the words, and gives the same numbers.
+32-bit word, whose upper bits make the draw. _steps.c does the same without storing the words, and
+gives the same numbers.
 """
 
 from collections.abc import Callable
+from copy import copy
 from functools import cache
 from importlib import import_module
 from statistics import NormalDist
@@ -17,7 +18,6 @@ import numpy as np
 from evomlp.data import Array
 
 Shape = int | tuple[int, ...]
-Range = tuple[float, float]
 _STEPS = 1 << 16
 _GOLDEN = 0x9E3779B9  # 2³² over the golden ratio
 
@@ -36,7 +36,9 @@ except ImportError:
 
 
 class Draws:
-    """The random numbers of one step in NumPy: two independent draws for each value of an array.
+    """The random numbers of one step in NumPy. It gives one draw for each value of an array.
+
+    Each `Draws` is asked once. `second` gives an independent one for the same values.
 
     Args:
         rng: The run's generator, from which float64 draws come directly.
@@ -49,47 +51,37 @@ class Draws:
         self._shape = like.shape
         self._words = words(key, like.size).reshape(like.shape) if like.dtype == "f4" else None
 
-    def first(self, low: float, high: float) -> Array:
-        """Returns the first draws, uniform between two bounds."""
-        return self._uniform(self._words, low, high)
+    def second(self) -> "Draws":
+        """Returns each value's second draw."""
+        other = copy(self)
+        if self._words is not None:
+            other._words = self._words * _GOLDEN
+        return other
 
-    def second(self, low: float, high: float) -> Array:
-        """Returns the second draws, uniform between two bounds."""
-        return self._uniform(None if self._words is None else self._words * _GOLDEN, low, high)
+    def around_zero(self, reach: float) -> Array:
+        """Returns the draws as uniform from -reach to reach."""
+        if self._words is None:
+            return reach * (2 * self._rng.random(self._shape) - 1)
+        return self._words.view(np.int32).astype(np.float32) * (np.float32(reach) / 2**31)
 
-    def fine(self) -> Array:
-        """Returns the first draws in [0, 1) with 24 bits, to hold against small probabilities."""
+    def below_one(self) -> Array:
+        """Returns the draws as uniform from 0 to just below 1."""
         if self._words is None:
             return self._rng.random(self._shape)
-        return (self._words >> 8).astype(np.float32) / (1 << 24)
+        return (self._words >> 8).astype(np.float32) / 2**24
 
     def index(self, count: int) -> Array:
-        """Returns the first draws as whole numbers from 0 to count - 1."""
+        """Returns the draws as whole numbers from 0 to count - 1."""
         if self._words is None:
             return self._rng.integers(count, size=self._shape)
         return self._words.astype(np.int64) * count >> 32
 
-    def _uniform(self, source: Array | None, low: float, high: float) -> Array:
-        if source is None:
-            return low + (high - low) * self._rng.random(self._shape)
-        shift, step = np.array(shift_and_step(low, high), np.float32)
-        return ((source >> 16).astype(np.float32) + shift) * step
-
 
 def words(key: int, count: int) -> Array:
-    """Returns a key's first words. The mixing constants are those that Chris Wellons found."""
+    """Returns a key's first words. The two multipliers are from Chris Wellons's hash prospector."""
     x: Array = np.arange(count, dtype=np.uint32) * _GOLDEN + (key & 0xFFFFFFFF)
     x = (x ^ x >> 16) * 0x21F0AAAD ^ key >> 32
-    x = (x ^ x >> 15) * 0x735A2D97
-    return x ^ x >> 15
-
-
-def shift_and_step(low: float, high: float) -> tuple[float, float]:
-    """Returns the two numbers by which (16 random bits + shift) * step is between the bounds."""
-    step = (high - low) / _STEPS
-    if step == 0:
-        return 2.0**64, low / 2.0**64  # The bits vanish beside this shift.
-    return low / step + 0.5, step
+    return (x ^ x >> 15) * 0x735A2D97
 
 
 def uniform(
@@ -102,7 +94,8 @@ def uniform(
         shape: The shape of the result.
         low: The lower bound.
         high: The upper bound.
-        dtype: float32 for the quick 16-bit draws, or float64 for NumPy's.
+        dtype: float64 for NumPy's draws, or float32 for quick ones, each of which is the middle of
+            one of 65,536 equal steps.
 
     Returns:
         An array of that shape and type.
@@ -111,8 +104,12 @@ def uniform(
         return rng.uniform(low, high, shape).astype(dtype, copy=False)
     values = np.empty(shape, np.float32)
     key = rng.bit_generator.random_raw()
-    if not compiled.fill(key, values.reshape(-1), *shift_and_step(low, high)):
-        values[...] = Draws(rng, key, values.reshape(-1)).first(low, high).reshape(values.shape)
+    step = (high - low) / _STEPS
+    shift = low / step + 0.5
+    if not compiled.fill(key, values.reshape(-1), shift, step):
+        values[...] = (words(key, values.size) >> 16).reshape(values.shape)
+        values += np.float32(shift)
+        values *= np.float32(step)
     return values
 
 

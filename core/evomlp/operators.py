@@ -181,7 +181,8 @@ def mutate_one_coordinate(search: Search, points: Array, rows: Array) -> None:
         drawn = draws.Draws(search.rng, key, np.empty(len(rows), search.dtype))
         columns = drawn.index(search.dimension)
         lower, upper = search.lower[columns], search.upper[columns]
-        points[rows, columns] = np.minimum(lower + (upper - lower) * drawn.second(0, 1), upper)
+        values = lower + (upper - lower) * drawn.second().below_one()
+        points[rows, columns] = np.minimum(values, upper)
 
 
 def redraw(search: Search, points: Array, rows: Array, columns: Array) -> None:

@@ -228,29 +228,31 @@ class Search:
             both its cutoff and `best_loss`.
         """
         batch = np.ascontiguousarray(points, self.dtype)
-        if batch.ndim != 2 or batch.shape[1] != self.dimension:
+        count = len(batch)
+        if batch.shape != (count, self.dimension):
             wanted = f"(n, {self.dimension})"
             raise SearchError(f"evaluate takes a batch of shape {wanted}, not {batch.shape}")
         left = self._phase_end - self._spent
         if left <= 0 or self._is_solved:
             self._end()
-        if not len(batch):
+        if not count:
             return self._evaluate_nothing()
-        bounds = None if cutoffs is None else self._bounds(cutoffs, len(batch))[:left]
+        bounds = None if cutoffs is None else self._bounds(cutoffs, count)[:left]
         batch, broken = self._admit(batch[:left])
-        if bounds is None or self._instance.loss_with_cutoffs is None:
-            losses = np.array(self._instance.loss(batch), np.float64)
+        instance, count = self._instance, len(batch)
+        if bounds is None or instance.loss_with_cutoffs is None:
+            losses = np.array(instance.loss(batch), np.float64)
         else:
             self._conduct.used_cutoffs = True
-            losses = np.array(self._instance.loss_with_cutoffs(batch, bounds), np.float64)
-        if losses.shape != (len(batch),):
-            wanted = f"one loss for each of {len(batch)} points"
+            losses = np.array(instance.loss_with_cutoffs(batch, bounds), np.float64)
+        if losses.shape != (count,):
+            wanted = f"one loss for each of {count} points"
             raise SearchError(f"the function must give {wanted}, not {losses.shape}")
         if broken is not None:
             losses[broken] = np.inf
         # All losers become infinity here, so a run does not depend on which the loss left early.
         winner = settle(losses, bounds)
-        self._record(batch, losses, winner, len(batch))
+        self._record(batch, losses, winner, count)
         return losses
 
     def gradient(self, point: ArrayLike) -> tuple[float, Array]:
@@ -340,26 +342,31 @@ class Search:
 
     def _bounds(self, cutoffs: ArrayLike, count: int) -> Array:
         """Returns a cutoff for each point, raised where need be so that no new best is cut."""
-        given = np.asarray(cutoffs)
-        if given.shape not in ((), (count,)) or given.dtype.kind not in "fiu":
-            raise SearchError(
-                f"the cutoffs must be one number, or one for each of {count} points, "
-                f"not {given.dtype.name} of shape {given.shape}"
-            )
-        bounds = np.maximum(given, self.best_loss, out=np.empty(count), dtype=np.float64)
-        bounds.setflags(write=False)
+        if isinstance(cutoffs, float):  # This is the usual case, and NumPy is slow to broadcast.
+            bounds = np.empty(count)
+            bounds.fill(max(cutoffs, self.best_loss))
+        else:
+            given = np.asarray(cutoffs)
+            if given.shape not in ((), (count,)) or given.dtype.kind not in "fiu":
+                raise SearchError(
+                    f"the cutoffs must be one number, or one for each of {count} points, "
+                    f"not {given.dtype.name} of shape {given.shape}"
+                )
+            bounds = np.maximum(given, self.best_loss, out=np.empty(count), dtype=np.float64)
+        bounds.setflags(False)
         return bounds
 
     def _admit(self, view: Array) -> tuple[Array, Array | None]:
         """Returns a view's points read-only and inside the box, and any of them that held NaN."""
         batch, broken = view, None
-        if not is_inside(view, *self._walls):
+        lower, upper = self._walls
+        if not is_inside(view, lower, upper):
             batch = self.amend(view)
             self._conduct.clipped += int((batch != view).any(axis=1).sum())
             broken = np.flatnonzero(np.isnan(batch).any(axis=1))
             batch[broken] = self.lower
             self._conduct.not_numbers += len(broken)
-        batch.setflags(write=False)
+        batch.setflags(False)  # This is write=False, at half of the cost.
         return batch, broken
 
     def _record(self, batch: Array, losses: Array, winner: int, cost: int) -> None:

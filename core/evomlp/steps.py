@@ -12,8 +12,10 @@ import numpy as np
 
 from evomlp import draws
 from evomlp.data import Array
-from evomlp.draws import Draws, Range, shift_and_step
+from evomlp.draws import Draws
 from evomlp.search import Search
+
+Range = tuple[float, float]
 
 
 def pull(
@@ -47,7 +49,7 @@ def pull(
     key = search.rng.bit_generator.random_raw()
     if not draws.compiled.pull(key, moved, points, towards, strength, inertia):
         points, towards, strength, kept = _like(moved, points, towards, strength, inertia)
-        share = Draws(search.rng, key, moved).first(0, 1) * strength
+        share = Draws(search.rng, key, moved).below_one() * strength
         moved[...] = kept * moved + share * (towards - points)
 
 
@@ -96,10 +98,10 @@ def encircle(
     """
     key = search.rng.bit_generator.random_raw()
     if not draws.compiled.encircle(key, moved, points, leader, a, weight):
-        points, leader, size, share = _like(moved, points, leader, a, weight)
+        points, leader, share = _like(moved, points, leader, weight)
         drawn = Draws(search.rng, key, moved)
-        distance = np.abs(drawn.first(0, 2) * leader - points)
-        moved += share * (leader - size * drawn.second(-1, 1) * distance)
+        distance = np.abs((1 + drawn.around_zero(1)) * leader - points)
+        moved += share * (leader - drawn.second().around_zero(a) * distance)
 
 
 def jitter(
@@ -115,10 +117,12 @@ def jitter(
         second: Those of the other.
     """
     key = search.rng.bit_generator.random_raw()
-    ranges = *shift_and_step(*first), *shift_and_step(*second)
-    if not draws.compiled.jitter(key, points, scale, *ranges):
+    middle, reach = (first[0] + first[1]) / 2, (first[1] - first[0]) / 2
+    other_middle, other_reach = (second[0] + second[1]) / 2, (second[1] - second[0]) / 2
+    if not draws.compiled.jitter(key, points, scale, middle, reach, other_middle, other_reach):
         drawn = Draws(search.rng, key, points)
-        points += _like(points, scale)[0] * drawn.first(*first) * drawn.second(*second)
+        step = _like(points, scale)[0] * (float(middle) + drawn.around_zero(reach))
+        points += step * (float(other_middle) + drawn.second().around_zero(other_reach))
 
 
 def exchange(
@@ -141,9 +145,9 @@ def exchange(
     if not draws.compiled.exchange(key, points, donors, probability, reach):
         donors, probability, reach = _like(points, donors, probability, reach)
         drawn = Draws(search.rng, key, points)
-        is_replaced = drawn.fine() < probability
+        is_replaced = drawn.below_one() < probability
         if reach.any():
-            donors = donors + reach * drawn.second(-1, 1)
+            donors = donors + reach * drawn.second().around_zero(1)
         points[...] = np.where(is_replaced, donors, points)
 
 
@@ -178,7 +182,7 @@ def inherit(search: Search, parents: Array, weights: Array) -> Array:
     key = search.rng.bit_generator.random_raw()
     if not draws.compiled.inherit(key, children, parents, edges):
         coordinates = np.arange(parents.shape[1])
-        for child, stops in enumerate(Draws(search.rng, key, children).fine()):
+        for child, stops in enumerate(Draws(search.rng, key, children).below_one()):
             children[child] = parents[edges[child, :-1].searchsorted(stops, "right"), coordinates]
     return children
 

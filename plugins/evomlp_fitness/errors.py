@@ -17,11 +17,11 @@ from evomlp import Array, Targets
 class _MeanOverRows(evomlp.Fitness):
     def from_sum(self, totals: Array, targets: Targets) -> Array:
         """Returns each network's total over the number of rows."""
-        return totals / len(targets)
+        return totals / float(len(targets.labels))  # An int would take NumPy half as long again.
 
     def limit(self, losses: Array, targets: Targets) -> Array:
         """Returns the totals that give these means."""
-        return losses * len(targets)
+        return losses * float(len(targets.labels))
 
     def slope(self, total: float, targets: Targets) -> float:
         """Returns the derivative of the mean with respect to the total."""

@@ -35,7 +35,8 @@ class Objective:
         self.samples = samples
         self.threads = threads
         self.evaluator = model.bind(samples)
-        self._kind = fitness.kind
+        # A component's attributes are slow to look up, beside the loss of one small network.
+        self._kind, self._from_sum, self._as_loss = fitness.kind, fitness.from_sum, fitness.loss
 
     @property
     def has_gradient(self) -> bool:
@@ -54,8 +55,8 @@ class Objective:
     ) -> Instance:
         """Returns what `evomlp.solve` takes, with one box and start for every weight."""
         return Instance(
-            loss=self,
-            loss_with_cutoffs=self if self.can_cut else None,
+            loss=self.__call__,
+            loss_with_cutoffs=self.__call__ if self.can_cut else None,
             lower=np.broadcast_to(box[0], self.evaluator.dimension),
             upper=box[1],
             gradient=self.gradient if self.has_gradient else None,
@@ -77,10 +78,10 @@ class Objective:
         return np.concatenate(self._on_threads(losses_of, shares))
 
     def _losses(self, points: Array, cutoffs: Array | None) -> Array:
-        fitness, targets, kind = self.fitness, self.samples.targets, self._kind
+        targets, kind = self.samples.targets, self._kind
         if not kind:
             return self._losses_from_outputs(points)
-        limits = None if cutoffs is None else fitness.limit(cutoffs, targets)
+        limits = None if cutoffs is None else self.fitness.limit(cutoffs, targets)
         if limits is None:
             totals = self.evaluator.reduce(points, kind)
         else:
@@ -88,10 +89,10 @@ class Objective:
         if totals is None:
             return self._losses_from_outputs(points)
         if limits is None or kind != "confusion":
-            return fitness.loss(fitness.from_sum(totals, targets))
+            return self._as_loss(self._from_sum(totals, targets))
         is_counted = totals[:, 0, 0] < np.inf
         losses = np.full(len(points), np.inf)
-        losses[is_counted] = fitness.loss(fitness.from_sum(totals[is_counted], targets))
+        losses[is_counted] = self._as_loss(self._from_sum(totals[is_counted], targets))
         return losses
 
     def _losses_from_outputs(self, points: Array) -> Array:
@@ -107,10 +108,10 @@ class Objective:
         """Returns the loss and its gradient (dimension,) at one point."""
         fitness, targets = self.fitness, self.samples.targets
         sign = -1 if fitness.higher_is_better else 1
-        fused = self._sum_and_gradient(point, fitness.kind) if fitness.kind else None
+        fused = self._sum_and_gradient(point, self._kind) if self._kind else None
         if fused:
             total, gradient = fused
-            loss = fitness.loss(fitness.from_sum(np.array([total]), targets))
+            loss = self._as_loss(self._from_sum(np.array([total]), targets))
             return float(loss[0]), sign * fitness.slope(total, targets) * gradient
         outputs = self.evaluator.outputs(point[None])
         scale = 1.0

@@ -13,8 +13,7 @@ def plain_word(key, index):
     """Returns one word, computed with Python's integers."""
     x = (key + index * 0x9E3779B9) % 2**32
     x = (x ^ x >> 16) * 0x21F0AAAD % 2**32 ^ key >> 32
-    x = (x ^ x >> 15) * 0x735A2D97 % 2**32
-    return x ^ x >> 15
+    return (x ^ x >> 15) * 0x735A2D97 % 2**32
 
 
 @given(key=st.integers(0, 2**64 - 1), count=st.integers(0, 300))
@@ -34,7 +33,7 @@ def test_neighbouring_draws_and_the_two_of_one_value_are_independent():
     p_values = []
     for key in (0, 1, *rng.bit_generator.random_raw(4).tolist()):
         drawn = draws.Draws(rng, key, np.empty(200_000, np.float32))
-        first, second = drawn.first(0, 1), drawn.second(0, 1)
+        first, second = drawn.below_one(), drawn.second().below_one()
         p_values += [p_of_evenness(first, second), p_of_evenness(*first[2:].reshape(-1, 3).T)]
         p_values += [p_of_evenness(first[lag:], second[:-lag]) for lag in (1, 2, 16, 33, 1024)]
     assert stats.kstest(p_values, "uniform").pvalue > 0.01
@@ -42,9 +41,9 @@ def test_neighbouring_draws_and_the_two_of_one_value_are_independent():
 
 def test_the_second_draw_is_even_where_the_first_is_rare():
     drawn = draws.Draws(np.random.default_rng(0), 7, np.empty(3_000_000, np.float32))
-    is_rare = drawn.fine() < 1e-4
+    is_rare = drawn.below_one() < 1e-4
     assert is_rare.sum() == pytest.approx(300, abs=50)
-    assert stats.kstest(drawn.second(0, 1)[is_rare], "uniform").pvalue > 0.01
+    assert stats.kstest(drawn.second().below_one()[is_rare], "uniform").pvalue > 0.01
 
 
 @pytest.fixture(params=["float32", "float64"])

@@ -98,15 +98,22 @@ def main():
     print_table(["thousands of evaluations a second", *OPTIMIZERS, "evosax's PSO"], rates)
     print_ratios("times evosax's PSO", results, dict.fromkeys(OPTIMIZERS, ("evosax", "pso")))
     one_point = ["one point", "one point of a function"]
-    print_ratios("times the release", results, {run: ("release", run) for run in OPTIMIZERS + one_point})
+    print_ratios(
+        "times the release", results, {run: ("release", run) for run in OPTIMIZERS + one_point}
+    )
     if not avx2:
         rivals = {run: ("metaperceptron", run) for run in ("pso", "gwo")}
         print_ratios("times MetaPerceptron", results, rivals)
     costs = [
-        [table, *(f"{1e6 * s[name, run]:.1f}" for run in one_point for name in ("checkout", "release"))]
+        [
+            table,
+            *(f"{1e6 * s[name, run]:.1f}" for run in one_point for name in ("checkout", "release")),
+        ]
         for table, s in results.items()
     ]
-    print_table(["microseconds", *(f"{run}{of}" for run in one_point for of in ("", ", release"))], costs)
+    print_table(
+        ["microseconds", *(f"{run}{of}" for run in one_point for of in ("", ", release"))], costs
+    )
 
 
 if __name__ == "__main__":

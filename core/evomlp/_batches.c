@@ -33,14 +33,16 @@ VARIANT(inside_baseline, )
 VARIANT(inside_avx2, __attribute__((target("avx2"))))
 #endif
 
-static PyObject *is_inside(PyObject *self, PyObject *args) {
+static PyObject *is_inside(PyObject *self, PyObject *const *args, Py_ssize_t count) {
     (void)self;
-    Py_buffer batch, lower, upper;
-    if (!PyArg_ParseTuple(args, "y*y*y*", &batch, &lower, &upper)) return NULL;
+    Py_buffer batch = {0}, lower = {0}, upper = {0};
+    int is_open = count == 3 && !PyObject_GetBuffer(args[0], &batch, PyBUF_SIMPLE) &&
+                  !PyObject_GetBuffer(args[1], &lower, PyBUF_SIMPLE) &&
+                  !PyObject_GetBuffer(args[2], &upper, PyBUF_SIMPLE);
     ptrdiff_t item = batch.itemsize;
     int answer = 0;
-    if (lower.itemsize != item || upper.itemsize != item || !lower.len || upper.len != lower.len ||
-        batch.len % lower.len) {
+    if (!is_open || lower.itemsize != item || upper.itemsize != item || !lower.len ||
+        upper.len != lower.len || batch.len % lower.len) {
         PyErr_SetString(PyExc_ValueError, "the batch and its bounds do not fit together");
     } else if (item == sizeof(float) || item == sizeof(double)) { /* Others get the long check. */
         __typeof__(inside_baseline) *inside = inside_baseline;
@@ -75,7 +77,7 @@ static PyObject *settle(PyObject *self, PyObject *args) {
 }
 
 static PyMethodDef methods[] = {
-    {"is_inside", is_inside, METH_VARARGS, NULL},
+    {"is_inside", (PyCFunction)(void (*)(void))is_inside, METH_FASTCALL, NULL},
     {"settle", settle, METH_VARARGS, NULL},
     {NULL, NULL, 0, NULL},
 };

@@ -55,11 +55,13 @@ pages = {702--713},
         """Lays pheromone and rebuilds all ants but the elites until the budget is spent."""
         spacing = (search.upper - search.lower) / (self.levels - 1)
         steps = (search.sample(self.population) - search.lower) / np.where(spacing > 0, spacing, 1)
-        ants = np.rint(steps).astype(np.int32)  # An ant is a level for each coordinate.
+        ants = np.rint(steps).astype(np.int16)  # An ant is a level for each coordinate.
         pheromone = np.full(self.levels, self.tau0)
         while True:
-            points = search.amend(search.lower + ants.astype(search.dtype) * spacing)
-            losses = search.evaluate(points)
+            points = ants.astype(search.dtype)
+            points *= spacing
+            points += search.lower
+            losses = search.evaluate(search.amend(points, out=points))
             pheromone *= 1 - self.global_decay
             pheromone += deposits(ants, losses, self.deposit, self.levels)
             ants[:ELITES] = ants[np.argsort(losses, kind="stable")[:ELITES]]
@@ -71,7 +73,7 @@ pages = {702--713},
         if self.q0 == 1 and 0 < self.local_decay < 1:
             return self._pick_strongest(pheromone, count)
         decay = self.local_decay
-        picks = np.empty(count, np.int32)
+        picks = np.empty(count, np.int16)
         for index, is_greedy in enumerate(rng.random(count) < self.q0):
             if is_greedy:
                 level = pheromone.argmax()
@@ -101,7 +103,7 @@ pages = {702--713},
 
         # Once no excess is left the levels tie, and the first of them wins every further pick.
         first_strongest = np.argmax(pheromone >= pheromone.max() - 2 * negligible)
-        picks = np.full(count, first_strongest, np.int32)
+        picks = np.full(count, first_strongest, np.int16)
         picks[:sorted_count] = sorted_picks
         return picks
 
@@ -110,4 +112,8 @@ def deposits(ants: Array, losses: Array, q: float, levels: int) -> Array:
     """Returns the new pheromone of each level: Q / loss for every coordinate of an ant at it."""
     losses = finite(losses)
     positive_losses = np.maximum(losses - min(losses.min(), 0), 1e-30)
-    return np.bincount(ants.ravel(), np.repeat(q / positive_losses, ants.shape[1]), levels)
+    amounts, dimension = q / positive_losses, ants.shape[1]
+    # Most ants have one level throughout, and counting their coordinates would take most of a run.
+    is_mixed = (ants != ants[:, :1]).any(axis=1)
+    of_the_mixed = np.bincount(ants[is_mixed].ravel(), amounts[is_mixed].repeat(dimension), levels)
+    return of_the_mixed + np.bincount(ants[:, 0], ~is_mixed * amounts * dimension, levels)

@@ -18,6 +18,7 @@
 #include <immintrin.h>
 #endif
 
+#define SETTING "evomlp_mlp.setting"
 #define ALIGNMENT 64
 /* Every network is scored on this much input, while it is in the cache, before more is read. */
 #define CACHED_INPUT_BYTES (128 * 1024)
@@ -37,6 +38,7 @@ enum kind { OUTPUTS, SQUARED_ERROR, ABSOLUTE_ERROR, LOG_LOSS, CONFUSION, KINDS }
 
 struct job {
     const float *points, *inputs, *targets;
+    const float *reordered_inputs, *reordered_targets; /* the same rows, hardest first */
     const int32_t *sizes;
     ptrdiff_t networks, dimension, layers, outputs;
     ptrdiff_t units; /* of all layers but the inputs */
@@ -123,32 +125,29 @@ static int usable_variants(void) {
 #define WITHOUT_DENORMALS(statement) statement
 #endif
 
-/* The arguments with which every call starts: what kernel.py calls the setting, then the kind, the
- * points and the results. */
-struct call {
-    struct job job;
-    Py_buffer sizes, inputs, targets, points, results;
-    struct racer *racers; /* This starts the call's memory. */
-    char *is_copy;
-};
-#define CALL_FORMAT "(iy*iiffny*y*)iy*w*"
-#define CALL_FIELDS(c)                                                                       \
-    &c.job.variant, &c.sizes, &c.job.hidden, &c.job.output, &c.job.slant, &c.job.threshold, \
-        &c.job.rows, &c.inputs, &c.targets, &c.job.kind, &c.points, &c.results
+static PyObject *refuse(void) {
+    PyErr_SetString(PyExc_ValueError, "the kernel's arguments do not fit together");
+    return NULL;
+}
 
-/* Completes the job from the buffers, and returns whether all but the results fit together. */
-static int complete_job(struct call *call) {
+/* A network's shape and some packed rows, checked once. Python holds it as a capsule. */
+struct setting {
+    struct job job;
+    Py_buffer sizes, inputs, targets;
+};
+
+/* Works out the job's sizes, and returns whether the setting's parts fit together. */
+static int complete_setting(struct setting *setting) {
     const ptrdiff_t real = sizeof(float);
-    struct job *job = &call->job;
-    job->points = call->points.buf, job->inputs = call->inputs.buf;
-    job->targets = call->targets.buf, job->results = call->results.buf;
-    job->sizes = call->sizes.buf, job->layers = call->sizes.len / (ptrdiff_t)sizeof(int32_t) - 1;
+    struct job *job = &setting->job;
+    job->inputs = setting->inputs.buf, job->targets = setting->targets.buf;
+    job->sizes = setting->sizes.buf;
+    job->layers = setting->sizes.len / (ptrdiff_t)sizeof(int32_t) - 1;
     if (job->variant < 0 || job->variant >= usable_variants()) return 0;
     if (job->layers < 1 || job->sizes[0] < 1) return 0;
-    if (job->rows < 1 || job->rows > call->inputs.len) return 0;
+    if (job->rows < 1 || job->rows > setting->inputs.len) return 0;
     if (job->hidden < 0 || job->hidden >= SOFTMAX) return 0;
     if (job->output < 0 || job->output >= ACTIVATIONS) return 0;
-    if (job->kind < 0 || job->kind >= KINDS) return 0;
     for (ptrdiff_t layer = 0; layer < job->layers; layer++) {
         ptrdiff_t units = job->sizes[layer + 1];
         if (units < 1) return 0;
@@ -156,38 +155,84 @@ static int complete_job(struct call *call) {
         job->units += units;
     }
     job->outputs = job->sizes[job->layers];
-    job->networks = call->points.len / real / job->dimension;
     ptrdiff_t block = variants[job->variant].block_rows;
     job->blocks = (job->rows + block - 1) / block;
     job->cached_blocks = 1 + CACHED_INPUT_BYTES / (job->sizes[0] * real * block);
+    return setting->inputs.len == job->blocks * block * job->sizes[0] * real &&
+           setting->targets.len == job->blocks * block * (job->outputs + 1) * real;
+}
+
+static void drop(struct setting *setting) {
+    PyBuffer_Release(&setting->sizes);
+    PyBuffer_Release(&setting->inputs);
+    PyBuffer_Release(&setting->targets);
+    free(setting);
+}
+
+static void drop_capsule(PyObject *capsule) { drop(PyCapsule_GetPointer(capsule, SETTING)); }
+
+static PyObject *new_setting(PyObject *self, PyObject *args) {
+    (void)self;
+    struct setting *setting = calloc(1, sizeof *setting);
+    if (!setting) return PyErr_NoMemory();
+    struct job *job = &setting->job;
+    PyObject *capsule = NULL;
+    if (PyArg_ParseTuple(args, "iy*iiffny*y*", &job->variant, &setting->sizes, &job->hidden,
+                         &job->output, &job->slant, &job->threshold, &job->rows, &setting->inputs,
+                         &setting->targets))
+        capsule = complete_setting(setting) ? PyCapsule_New(setting, SETTING, drop_capsule) : refuse();
+    if (!capsule) drop(setting);
+    return capsule;
+}
+
+/* One call of `score` or `gradient`. */
+struct call {
+    struct job job;
+    Py_buffer points, results, limits;
+    struct racer *racers; /* This starts the call's memory. */
+    char *is_copy;
+};
+
+/* Takes the arguments with which every call starts: the setting, the kind, the points and the
+ * results. It returns 0, as do `open_limits` and `allocate`, once it has set an exception. */
+static int open_call(struct call *call, PyObject *const *args, Py_ssize_t count) {
+    const struct setting *setting = count < 4 ? NULL : PyCapsule_GetPointer(args[0], SETTING);
+    if (!setting) return !!refuse();
+    struct job *job = &call->job;
+    *job = setting->job;
+    long kind = PyLong_AsLong(args[1]);
+    if (kind < 0 || kind >= KINDS) return !!refuse();
+    if (PyObject_GetBuffer(args[2], &call->points, PyBUF_SIMPLE)) return 0;
+    if (PyObject_GetBuffer(args[3], &call->results, PyBUF_WRITABLE)) return 0;
+    job->kind = kind, job->points = call->points.buf, job->results = call->results.buf;
+    job->networks = call->points.len / (job->dimension * (ptrdiff_t)sizeof(float));
     ptrdiff_t classes = job->outputs == 1 ? 2 : job->outputs;
-    job->cells = job->kind == CONFUSION ? classes * classes : 1;
-    if (job->kind == OUTPUTS) job->cells = job->outputs * job->blocks * block;
-    return call->points.len == job->networks * job->dimension * real &&
-           call->inputs.len == job->blocks * block * job->sizes[0] * real &&
-           call->targets.len == job->blocks * block * (job->outputs + 1) * real;
+    job->cells = kind == CONFUSION ? classes * classes : 1;
+    if (kind == OUTPUTS) job->cells = job->outputs * job->blocks * variants[job->variant].block_rows;
+    return call->points.len == job->networks * job->dimension * (ptrdiff_t)sizeof(float) || refuse();
 }
 
-static ptrdiff_t result_bytes(const struct job *job) {
-    return job->cells * (job->kind == OUTPUTS ? sizeof(float) : sizeof(double));
+/* Takes the same setting with its rows in another order, and a limit for each network. */
+static int open_limits(struct call *call, PyObject *const *args) {
+    const struct setting *reordered = PyCapsule_GetPointer(args[0], SETTING);
+    if (!reordered || PyObject_GetBuffer(args[1], &call->limits, PyBUF_SIMPLE)) return 0;
+    struct job *job = &call->job;
+    const struct job *other = &reordered->job;
+    job->reordered_inputs = other->inputs, job->reordered_targets = other->targets;
+    int fits = other->variant == job->variant && other->rows == job->rows &&
+               other->sizes[0] == job->sizes[0] && other->outputs == job->outputs &&
+               call->limits.len == job->networks * (ptrdiff_t)sizeof(double) && job->kind != OUTPUTS;
+    return fits || refuse();
 }
 
-/* If the arguments fit, gives the job as many slots as fill so many bytes, and the call a racer and
- * a flag for each network. Otherwise, or if there is no memory, sets an exception and returns 0. */
-static int prepare(struct call *call, int fits, ptrdiff_t bytes) {
-    if (!fits) {
-        PyErr_SetString(PyExc_ValueError, "the kernel's arguments do not fit together");
-        return 0;
-    }
+/* Gives the job as many slots as fill so many bytes, and each network a racer and a flag. */
+static int allocate(struct call *call, ptrdiff_t bytes) {
     struct job *job = &call->job;
     ptrdiff_t column_bytes = variants[job->variant].block_rows * sizeof(float);
     job->slots = LESSER(1 + bytes / ((job->sizes[0] + job->units) * column_bytes), MOST_SLOTS);
     ptrdiff_t lists = job->networks * (sizeof(struct racer) + 1);
     call->racers = malloc(lists + ALIGNMENT + job->slots * job->units * column_bytes);
-    if (!call->racers) {
-        PyErr_NoMemory();
-        return 0;
-    }
+    if (!call->racers) return !!PyErr_NoMemory();
     call->is_copy = (char *)(call->racers + job->networks);
     char *rest = call->is_copy + job->networks;
     job->scratch = (float *)(rest + ALIGNMENT - (uintptr_t)rest % ALIGNMENT);
@@ -196,9 +241,12 @@ static int prepare(struct call *call, int fits, ptrdiff_t bytes) {
 
 static PyObject *finish(struct call *call, double answer) {
     free(call->racers);
-    Py_buffer *all[] = {&call->sizes, &call->inputs, &call->targets, &call->points, &call->results};
-    for (size_t i = 0; i < sizeof all / sizeof *all; i++) PyBuffer_Release(all[i]);
+    PyBuffer_Release(&call->points), PyBuffer_Release(&call->results), PyBuffer_Release(&call->limits);
     return PyErr_Occurred() ? NULL : PyFloat_FromDouble(answer);
+}
+
+static ptrdiff_t result_bytes(const struct job *job) {
+    return job->cells * (job->kind == OUTPUTS ? sizeof(float) : sizeof(double));
 }
 
 /* Lists the networks to score, and counts them. One that repeats the network before it, as most do
@@ -217,15 +265,16 @@ static ptrdiff_t enter_racers(struct call *call, const double *limits) {
     return count;
 }
 
-/* Scores the networks, and returns the share of their rows that they met. With `limits`, it first
- * screens them on the rows of `reordered`. The survivors are scored as if it had not, so their sums
+/* Scores the networks, and returns the share of their rows that they met. Given limits, it first
+ * screens them on the reordered rows. The survivors are scored as if it had not, so their sums
  * do not depend on that order. */
-static double score_all(struct call *call, const struct job *reordered, const double *limits) {
+static double score_all(struct call *call) {
     const struct job *job = &call->job;
+    const double *limits = call->limits.buf;
     ptrdiff_t entered = enter_racers(call, limits), left = entered, size = result_bytes(job);
     double rows_met = 0, *sums = job->results;
     if (limits) {
-        left = variants[job->variant].screen(reordered, call->racers, entered, &rows_met);
+        left = variants[job->variant].screen(job, call->racers, entered, &rows_met);
         for (ptrdiff_t network = 0; network < job->networks; network++)
             sums[network * job->cells] = INFINITY;
         for (ptrdiff_t i = 0; i < left; i++) sums[call->racers[i].network * job->cells] = 0;
@@ -238,38 +287,32 @@ static double score_all(struct call *call, const struct job *reordered, const do
     return entered ? (rows_met / job->rows + left) / entered : 0;
 }
 
-static PyObject *score(PyObject *self, PyObject *args) {
+static PyObject *score(PyObject *self, PyObject *const *args, Py_ssize_t count) {
     (void)self;
     struct call call = {0};
-    Py_buffer inputs = {0}, targets = {0}, limits = {0};
-    if (!PyArg_ParseTuple(args, CALL_FORMAT "|y*y*y*", CALL_FIELDS(call), &inputs, &targets, &limits))
-        return NULL;
-    int fits = complete_job(&call) && call.results.len == call.job.networks * result_bytes(&call.job);
-    if (limits.obj)
-        fits = fits && call.job.kind != OUTPUTS && inputs.len == call.inputs.len &&
-               targets.len == call.targets.len &&
-               limits.len == call.job.networks * (ptrdiff_t)sizeof(double);
     double share_met = 0;
-    if (prepare(&call, fits, SCORING_BYTES)) {
-        struct job reordered = call.job;
-        reordered.inputs = inputs.buf, reordered.targets = targets.buf;
+    if (open_call(&call, args, count) && (count != 6 || open_limits(&call, args + 4)) &&
+        (call.results.len == call.job.networks * result_bytes(&call.job) || refuse()) &&
+        allocate(&call, SCORING_BYTES)) {
         Py_BEGIN_ALLOW_THREADS
-        WITHOUT_DENORMALS(share_met = score_all(&call, &reordered, limits.buf));
+        WITHOUT_DENORMALS(share_met = score_all(&call));
         Py_END_ALLOW_THREADS
     }
-    PyBuffer_Release(&inputs), PyBuffer_Release(&targets), PyBuffer_Release(&limits);
     return finish(&call, share_met);
 }
 
-static PyObject *gradient(PyObject *self, PyObject *args) {
+static int gradient_fits(const struct call *call) {
+    const struct job *job = &call->job;
+    return job->networks == 1 && job->kind != OUTPUTS && job->kind != CONFUSION &&
+           call->results.len == job->dimension * (ptrdiff_t)sizeof(double);
+}
+
+static PyObject *gradient(PyObject *self, PyObject *const *args, Py_ssize_t count) {
     (void)self;
     struct call call = {0};
-    if (!PyArg_ParseTuple(args, CALL_FORMAT, CALL_FIELDS(call))) return NULL;
-    int fits = complete_job(&call) && call.job.networks == 1 && call.job.kind != OUTPUTS &&
-               call.job.kind != CONFUSION &&
-               call.results.len == call.job.dimension * (ptrdiff_t)sizeof(double);
     double sum = 0;
-    if (prepare(&call, fits, PAGE_BYTES)) {
+    if (open_call(&call, args, count) && (gradient_fits(&call) || refuse()) &&
+        allocate(&call, PAGE_BYTES)) {
         Py_BEGIN_ALLOW_THREADS
         WITHOUT_DENORMALS(sum = variants[call.job.variant].gradient(&call.job));
         Py_END_ALLOW_THREADS
@@ -288,10 +331,11 @@ static PyObject *instruction_sets(PyObject *self, PyObject *unused) {
 }
 
 static PyMethodDef methods[] = {
-    {"score", score, METH_VARARGS,
+    {"new_setting", new_setting, METH_VARARGS, "Check a network's shape and packed rows, and keep them."},
+    {"score", (PyCFunction)(void (*)(void))score, METH_FASTCALL,
      "Write each network's outputs, or add its sum, to the results. Given reordered rows and limits, "
      "write infinity for a network that is sure to pass its limit. Return the share of rows met."},
-    {"gradient", gradient, METH_VARARGS,
+    {"gradient", (PyCFunction)(void (*)(void))gradient, METH_FASTCALL,
      "Add one network's gradient to the results, and return its sum."},
     {"instruction_sets", instruction_sets, METH_NOARGS,
      "The variants that this processor runs, slowest first, each with the rows of its blocks."},

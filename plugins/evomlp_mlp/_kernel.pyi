@@ -1,14 +1,25 @@
 from evomlp import Array
 
+def new_setting(
+    variant: int,
+    sizes: Array,
+    hidden: int,
+    output: int,
+    slant: float,
+    threshold: float,
+    rows: int,
+    inputs: Array,
+    targets: Array,
+    /,
+) -> object: ...
 def score(
-    setting: tuple[object, ...],
+    setting: object,
     kind: int,
     points: Array,
     results: Array,
-    reordered_inputs: memoryview = ...,
-    reordered_targets: memoryview = ...,
+    reordered: object = ...,
     limits: Array = ...,
     /,
 ) -> float: ...
-def gradient(setting: tuple[object, ...], kind: int, point: Array, results: Array, /) -> float: ...
+def gradient(setting: object, kind: int, point: Array, results: Array, /) -> float: ...
 def instruction_sets() -> tuple[tuple[str, int], ...]: ...

@@ -41,8 +41,9 @@ INLINE void NAME(take_in)(const struct job *job, struct slot slot, int vectors, 
 }
 
 /* Scores the racers on the blocks from `first` up to `last`. `vectors` is a constant. */
-INLINE void NAME(score_blocks)(const struct job *job, const struct racer *racers, ptrdiff_t count,
+INLINE void NAME(score_blocks)(const struct job *given, const struct racer *racers, ptrdiff_t count,
                                ptrdiff_t first, ptrdiff_t last, const int vectors) {
+    const struct job copy = *given, *job = &copy; /* No store or call can change a copy. */
     struct account account = {0};
     for (ptrdiff_t racer = 0, block = first; racer < count;) {
         struct slot slots[MOST_SLOTS];
@@ -51,7 +52,7 @@ INLINE void NAME(score_blocks)(const struct job *job, const struct racer *racers
             slots[filled++] = NAME(slot_of)(job, racers[racer].network, block);
             if (++block == last) block = first, racer++;
         }
-        vec *z = NAME(forward)(job, slots, filled, vectors);
+        vec *z = NAME(forward)(given, slots, filled, vectors);
         for (int s = 0; s < filled; s++, z += job->outputs * COLUMN) {
             NAME(take_in)(job, slots[s], vectors, z, &account);
             if (slots[s].block == last - 1) NAME(close_account)(job, slots[s].network, &account);
@@ -59,10 +60,9 @@ INLINE void NAME(score_blocks)(const struct job *job, const struct racer *racers
     }
 }
 
-static TARGET void NAME(score)(const struct job *given, const struct racer *racers, ptrdiff_t count) {
-    const struct job job = *given; /* a copy that no store can alias */
-    ptrdiff_t whole = (job.rows + LANES - 1) / BLOCK; /* the blocks with rows in both vectors */
-    for (ptrdiff_t first = 0; first < whole; first += job.cached_blocks)
-        NAME(score_blocks)(&job, racers, count, first, LESSER(first + job.cached_blocks, whole), 2);
-    if (whole < job.blocks) NAME(score_blocks)(&job, racers, count, whole, job.blocks, 1);
+static TARGET void NAME(score)(const struct job *job, const struct racer *racers, ptrdiff_t count) {
+    ptrdiff_t whole = (job->rows + LANES - 1) / BLOCK; /* the blocks with rows in both vectors */
+    for (ptrdiff_t first = 0; first < whole; first += job->cached_blocks)
+        NAME(score_blocks)(job, racers, count, first, LESSER(first + job->cached_blocks, whole), 2);
+    if (whole < job->blocks) NAME(score_blocks)(job, racers, count, whole, job->blocks, 1);
 }

@@ -46,7 +46,8 @@ INLINE ptrdiff_t NAME(race)(const struct job *job, ptrdiff_t block, struct racer
 /* Moves the survivors to the front, counts them, and adds to the number of rows met. */
 static TARGET ptrdiff_t NAME(screen)(const struct job *given, struct racer *racers, ptrdiff_t count,
                                      double *rows_met) {
-    const struct job job = *given;
+    struct job job = *given;
+    job.inputs = job.reordered_inputs, job.targets = job.reordered_targets;
     ptrdiff_t group = job.slots + CACHED_WEIGHT_BYTES / (job.dimension * (ptrdiff_t)sizeof(float));
     ptrdiff_t survivors = 0;
     for (ptrdiff_t first = 0; first < count; first += group) {

@@ -50,7 +50,8 @@ class KernelEvaluator(NumPyEvaluator):
         rows = len(self.samples)
         shape = len(points), self.network.sizes[-1], padded(rows, self._block_rows)
         outputs = np.empty(shape, np.float32)
-        _kernel.score(self._setting, _KINDS["outputs"], _as_floats(points), outputs)
+        points = np.ascontiguousarray(points, np.float32)
+        _kernel.score(self._setting, _KINDS["outputs"], points, outputs)
         return outputs[:, :, :rows].transpose(0, 2, 1)
 
     def reduce(self, points: Array, kind: Sum) -> Array | None:
@@ -58,7 +59,8 @@ class KernelEvaluator(NumPyEvaluator):
         if kind not in self._fused:
             return None
         totals = self._zero_totals(len(points), kind)
-        _kernel.score(self._setting, self._fused[kind], _as_floats(points), totals)
+        points = np.ascontiguousarray(points, np.float32)
+        _kernel.score(self._setting, self._fused[kind], points, totals)
         return totals
 
     def reduce_within(self, points: Array, kind: Sum, limits: Array) -> Array | None:
@@ -66,11 +68,12 @@ class KernelEvaluator(NumPyEvaluator):
         if kind not in self._fused:
             return None
         totals = self._zero_totals(len(points), kind)
-        arguments = self._setting, self._fused[kind], _as_floats(points), totals
-        hardest_first = self._screen.packed_rows
+        points = np.ascontiguousarray(points, np.float32)
+        arguments = self._setting, self._fused[kind], points, totals
+        hardest_first = self._screen.hardest_first
         if hardest_first:
             limits = np.ascontiguousarray(limits, np.float64)
-            share_met = _kernel.score(*arguments, *hardest_first, limits)
+            share_met = _kernel.score(*arguments, hardest_first, limits)
         else:
             share_met = _kernel.score(*arguments)
         if self._screen.is_due_after(len(points), share_met):
@@ -82,8 +85,8 @@ class KernelEvaluator(NumPyEvaluator):
         if kind == "confusion" or kind not in self._fused:
             return None
         gradient = np.zeros(self.dimension)
-        total = _kernel.gradient(self._setting, self._fused[kind], _as_floats(point), gradient)
-        return total, gradient
+        point = np.ascontiguousarray(point, np.float32)
+        return _kernel.gradient(self._setting, self._fused[kind], point, gradient), gradient
 
     def _reorder(self, points: Array, totals: Array) -> None:
         """Puts first the rows on which the batch's best network errs most.
@@ -97,32 +100,28 @@ class KernelEvaluator(NumPyEvaluator):
             errors = self.outputs(points[best : best + 1])[0] - self.samples.targets.values
             order = np.abs(errors).sum(axis=1).argsort()[::-1]
             inputs, targets = self.samples.inputs.take(order, 0), self._targets.take(order, 0)
-            self._screen.start_period(self._packed(inputs, targets))
+            self._screen.start_period(self._setting_for(inputs, targets))
 
-    def _packed(self, inputs: Array, targets: Array) -> tuple[memoryview, memoryview]:
-        # The kernel skips the rows whose label is -1.
-        return pack(inputs, self._block_rows, 0), pack(targets, self._block_rows, padding=-1)
+    @cached_property
+    def _setting(self) -> object:
+        return self._setting_for(self.samples.inputs, self._targets)
 
     @cached_property
     def _targets(self) -> Array:
         targets = self.samples.targets
         return np.column_stack([targets.values, targets.labels]).astype(np.float32)
 
-    @cached_property
-    def _setting(self) -> tuple[object, ...]:
-        """What the kernel is told in every call."""
+    def _setting_for(self, inputs: Array, targets: Array) -> object:
+        """Returns the network's shape and some rows, in the form in which the kernel keeps them."""
         network = self.network
-        return (
+        return _kernel.new_setting(
             self._variant,
-            np.array(network.sizes, np.int32).data,
+            np.array(network.sizes, np.int32),
             _ACTIVATIONS.index(network.activation),
             _ACTIVATIONS.index(network.output),
             network.slant,
             network.logit_of(self.samples.targets.threshold),
-            len(self.samples),
-            *self._packed(self.samples.inputs, self._targets),
+            len(inputs),
+            pack(inputs, self._block_rows, padding=0),
+            pack(targets, self._block_rows, padding=-1),  # It skips the rows whose label is -1.
         )
-
-
-def _as_floats(points: Array) -> Array:
-    return np.ascontiguousarray(points, np.float32)

@@ -8,7 +8,7 @@ _CACHE_LINE_BYTES = 64
 _FLOAT_BYTES = 4
 
 
-def pack(matrix: Array, block_rows: int, padding: float) -> memoryview:
+def pack(matrix: Array, block_rows: int, padding: float) -> Array:
     """Returns a matrix (rows, columns) as (blocks, columns, block_rows), with the last padded."""
     rows, columns = matrix.shape
     full_blocks, leftover_rows = divmod(rows, block_rows)
@@ -18,7 +18,7 @@ def pack(matrix: Array, block_rows: int, padding: float) -> memoryview:
     packed[:full_blocks] = blocks.transpose(0, 2, 1)
     packed[full_blocks:] = padding
     packed[full_blocks:, :, :leftover_rows] = matrix[full_rows:].T
-    return packed.data  # C opens a memoryview several times faster than an array.
+    return packed
 
 
 def padded(rows: int, block_rows: int) -> int:

@@ -14,11 +14,11 @@ class Screen:
     """The rows in the order of the moment, and an account of what screening has saved.
 
     Attributes:
-        packed_rows: The inputs and the targets, hardest first; or None while it does not screen.
+        hardest_first: The kernel's setting with the rows in that order; or None, not to screen.
     """
 
     def __init__(self) -> None:
-        self.packed_rows: tuple[memoryview, memoryview] | None = None
+        self.hardest_first: object | None = None
         self._networks = 0
         self._period_begin = self._period_end = 0
         self._work = 0.0
@@ -30,17 +30,17 @@ class Screen:
         if self._networks < self._period_end:
             return False
         work_unscreened = self._networks - self._period_begin
-        if self.packed_rows and self._work > _WORTHWHILE_SHARE * work_unscreened:
+        if self.hardest_first and self._work > _WORTHWHILE_SHARE * work_unscreened:
             self.start_period(None)  # Too many survive, as on a plateau, and each is scored twice.
             return False
         return True
 
-    def start_period(self, packed_rows: tuple[memoryview, memoryview] | None) -> None:
+    def start_period(self, hardest_first: object | None) -> None:
         """Screens on these rows for a while, or with None rests for longer."""
         # Early in a search the best network, and so the hardest rows, change fastest.
         length = min(max(self._networks // 3, _SHORTEST_PERIOD), _LONGEST_PERIOD)
-        if packed_rows is None:
+        if hardest_first is None:
             length *= _PERIODS_OF_REST
-        self.packed_rows = packed_rows
+        self.hardest_first = hardest_first
         self._period_begin, self._period_end = self._networks, self._networks + length
         self._work = 0.0

@@ -128,11 +128,11 @@ def test_copies_of_a_network_get_what_each_would_alone(name, kind):
 
 def test_the_screen_rests_while_it_saves_nothing():
     screen = Screen()
-    screen.start_period(("inputs", "targets"))
+    screen.start_period("rows")
     assert screen.is_due_after(1000, share_met=0.3)
-    screen.start_period(("inputs", "targets"))
+    screen.start_period("rows")
     assert not screen.is_due_after(1000, share_met=2)
-    assert screen.packed_rows is None
+    assert screen.hardest_first is None
     assert screen.is_due_after(100_000, share_met=1)
 
 

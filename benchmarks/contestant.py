@@ -2,8 +2,8 @@
 
     python contestant.py checkout|release|evosax|metaperceptron ROWS.npz
 
-It prints the names of its runs. Then it answers each line, a run's name and a seed, with the seconds
-that one evaluation of that run took. All train the DGCO paper's network on the squared error.
+It prints the names of its runs. Then it answers each line, a run's name and a seed, with the
+seconds that one evaluation of that run took. All train the DGCO paper's network on the MSE.
 """
 
 import json

@@ -1,5 +1,6 @@
 """The `evomlp` command. Commands import their work late, so that --help answers at once."""
 
+import gc
 import io
 import sys
 from contextlib import AbstractContextManager, nullcontext
@@ -92,6 +93,8 @@ def _prepare_streams() -> None:
 
 def main() -> None:
     """Runs the command in `sys.argv`, and exits with its status."""
+    # By default Python looks for garbage so often that it takes a fifth of imports and figures.
+    gc.set_threshold(20_000)
     _prepare_streams()
     try:
         with interruptible(), _keeping_json_alone():

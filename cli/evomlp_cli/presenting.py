@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from evomlp_report.analysis import Analysis
 
 
-def present(results: Results, as_json: bool) -> bool:
+def present(results: Results, as_json: bool, jobs: int | None = None) -> bool:
     """Prints the results and writes the files. Returns whether all of those could be written."""
     from evomlp_report.analysis import Analysis
 
@@ -30,7 +30,7 @@ def present(results: Results, as_json: bool) -> bool:
     paper = reproduction(results)
     if paper and not as_json:
         _show_claims(paper)
-    unwritten = [*products.unwritten, *_write_report(analysis, paper)]
+    unwritten = [*products.unwritten, *_write_report(analysis, paper, jobs)]
     report = results.folder / REPORT_FILE
     if as_json:
         terminal.say_json(_as_json(analysis, paper, None if report in unwritten else report))
@@ -66,13 +66,16 @@ def _show_claims(paper: "Reproduction") -> None:
     terminal.say(paper.summary)
 
 
-def _write_report(analysis: "Analysis", paper: "Reproduction | None") -> list[Path]:
+def _write_report(
+    analysis: "Analysis", paper: "Reproduction | None", jobs: int | None
+) -> list[Path]:
     """Returns the files that could not be written."""
     from evomlp_report.render import NotAllWritten
     from evomlp_report.report import write_report
 
+    sections, citation = (paper.sections, paper.citation) if paper else ([], "")
     try:
-        write_report(analysis, paper.sections if paper else (), paper.citation if paper else "")
+        write_report(analysis, sections, citation, jobs)
     except NotAllWritten as error:
         return error.paths
     return []

@@ -57,7 +57,7 @@ def conduct(plan: Plan, options: dict[str, Any], spec_file: Path | None = None) 
     try:
         with terminal.progress("runs") as show:
             results = run_plan(plan, folder, spec_file, workers, partial(counter.update, show))
-        is_all_written = present(results, options["json"])
+        is_all_written = present(results, options["json"], options["jobs"])
     except KeyboardInterrupt:
         terminal.note(f"Interrupted.{counter.sentence} Run the same command again to resume.")
         raise typer.Exit(130) from None

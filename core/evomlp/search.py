@@ -366,7 +366,7 @@ class Search:
             broken = np.flatnonzero(np.isnan(batch).any(axis=1))
             batch[broken] = self.lower
             self._conduct.not_numbers += len(broken)
-        batch.setflags(False)  # This is write=False, at half of the cost.
+        batch.setflags(False)  # type: ignore[call-arg]  # Naming `write` doubles the cost.
         return batch, broken
 
     def _record(self, batch: Array, losses: Array, winner: int, cost: int) -> None:

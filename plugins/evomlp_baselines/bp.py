@@ -52,7 +52,8 @@ class Backpropagation(evomlp.Optimizer):
         for _ in later_epochs:
             if not math.isfinite(gradient.dot(gradient)):
                 gradient = np.nan_to_num(gradient, posinf=0, neginf=0)
-            velocity = self.momentum * velocity - rate * gradient
+            velocity *= self.momentum
+            velocity -= rate * gradient
             trial = search.amend(point + velocity)
             trial_loss, trial_gradient = search.gradient(trial)
             if trial_loss > loss + MAX_RISE * abs(loss):

@@ -1,13 +1,13 @@
 """The built-in data sets.
 
 Example:
-    >>> table = embedded.Iris().load()
+    >>> table = shipped.Iris().load()
     >>> len(table), len(table.columns), table.target.levels
     (150, 4, ('setosa', 'versicolor', 'virginica'))
 """
 
 import evomlp
-from evomlp_datasets import downloads, embedded
+from evomlp_datasets import downloads, generated, shipped
 
 EVOMLP_API = 1
 
@@ -16,14 +16,14 @@ EVOMLP_API = 1
 def evomlp_datasets() -> dict[str, type[evomlp.Dataset]]:
     """Returns this plugin's data sets by the names that specs use."""
     return {
-        "xor": embedded.Xor,
-        "balloon": embedded.Balloon,
-        "sine": embedded.Sine,
-        "cosine": embedded.Cosine,
-        "iris": embedded.Iris,
-        "wine": embedded.Wine,
-        "wdbc": embedded.Wdbc,
-        "diabetes": embedded.Diabetes,
+        "xor": generated.Xor,
+        "balloon": generated.Balloon,
+        "sine": generated.Sine,
+        "cosine": generated.Cosine,
+        "iris": shipped.Iris,
+        "wine": shipped.Wine,
+        "wdbc": shipped.Wdbc,
+        "diabetes": shipped.Diabetes,
         "parkinsons": downloads.Parkinsons,
         "ionosphere": downloads.Ionosphere,
         "hepatitis": downloads.Hepatitis,

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import matplotlib.figure
 import numpy as np
-from scipy import stats
 
 from evomlp import Array
 from evomlp_papers import published
@@ -22,7 +21,7 @@ from evomlp_report.analysis import ProblemAnalysis
 from evomlp_report.contests import Contest
 from evomlp_report.document import Block, Cell, Number, ReportTable, listed, number
 from evomlp_report.report import paged
-from evomlp_report.statistics import ALPHA, signed_ranks
+from evomlp_report.statistics import critical_t, signed_ranks, upper_tail_of_t
 
 OPTIMIZERS = published.DGCO_OPTIMIZERS
 DATASETS = tuple(published.DGCO_ACCURACY)
@@ -173,20 +172,27 @@ def _repeat_t_test(
         _Sample(float(scores.mean()), float(scores.std(ddof=1)), len(scores))
         for scores in (dgco_scores, rival_scores)
     )
-    test = stats.ttest_ind_from_stats(*dgco, *rival)
-    freedom = dgco.runs + rival.runs - 2
-    squares = (dgco.runs - 1) * dgco.deviation**2 + (rival.runs - 1) * rival.deviation**2
-    standard_error = np.sqrt(squares / freedom * (1 / dgco.runs + 1 / rival.runs))
-    half_width = stats.t.isf(ALPHA / 2, freedom) * standard_error
+    t, standard_error, freedom = _pooled_t(dgco, rival)
+    half_width = critical_t(freedom) * standard_error
+    two_tailed_p = 2 * upper_tail_of_t(abs(t), freedom)
     lead = dgco.mean - rival.mean
     claimed_lead = printed.means[1] - printed.means[0]
     return [
         ("lead of DGCO", claimed_lead, lead, _lead_remark(lead, half_width, claimed_lead)),
         (f"variance of {printed.rival}", printed.variances[0], rival.deviation**2, ""),
         ("variance of DGCO", printed.variances[1], dgco.deviation**2, ""),
-        ("one-tailed p", printed.one_tailed_p, stats.t.sf(test.statistic, freedom), ""),
-        ("two-tailed p", printed.two_tailed_p, test.pvalue, _recomputed_p_remark(printed)),
+        ("one-tailed p", printed.one_tailed_p, upper_tail_of_t(t, freedom), ""),
+        ("two-tailed p", printed.two_tailed_p, two_tailed_p, _recomputed_p_remark(printed)),
     ]
+
+
+def _pooled_t(first: _Sample, second: _Sample) -> tuple[float, float, int]:
+    """Returns Student's t for two samples, the standard error of their gap, and the freedom."""
+    freedom = first.runs + second.runs - 2
+    squares = (first.runs - 1) * first.deviation**2 + (second.runs - 1) * second.deviation**2
+    standard_error = np.sqrt(squares / freedom * (1 / first.runs + 1 / second.runs))
+    with np.errstate(divide="ignore", invalid="ignore"):  # All runs may be equal.
+        return float((first.mean - second.mean) / standard_error), standard_error, freedom
 
 
 def _lead_remark(lead: float, half_width: float, claimed_lead: float) -> str:
@@ -205,7 +211,8 @@ def _recomputed_p_remark(printed: published.TTest) -> str:
         _Sample(mean, variance**0.5, published.RUNS)
         for mean, variance in zip(printed.means, printed.variances, strict=True)
     )
-    p = stats.ttest_ind_from_stats(*dgco, *rival).pvalue
+    t, _, freedom = _pooled_t(dgco, rival)
+    p = 2 * upper_tail_of_t(abs(t), freedom)
     return f"the paper's own means and variances give {number(p, 2)}"
 
 

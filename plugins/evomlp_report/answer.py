@@ -6,8 +6,8 @@ import numpy as np
 
 from evomlp_report import caveats
 from evomlp_report.analysis import Analysis, ProblemAnalysis
-from evomlp_report.contests import Contest, Ranking
-from evomlp_report.document import counted, listed, number
+from evomlp_report.contests import LEADERS_OF_A_CROWD, Contest, Ranking
+from evomlp_report.document import MOST_NAMES, counted, listed, number
 from evomlp_report.statistics import smallest_p
 
 _MOST_COORDINATES_SHOWN = 12
@@ -120,13 +120,13 @@ def _split_verdict(
 ) -> str:
     """Returns what the tests say of each tied leader, or "" if they say the same of all."""
     verdicts = {}
-    for leader in leaders:
+    for leader in leaders[:LEADERS_OF_A_CROWD] if len(everyone) > MOST_NAMES else leaders:
         beaten = [name for name in everyone if beats(leader, name)]
         better = [name for name in everyone if beats(name, leader)]
         verdicts[leader] = f"significantly ahead of {listed(beaten) if beaten else 'none'}"
         if better:
             verdicts[leader] += f", and behind {listed(better)}"
-    if len(set(verdicts.values())) == 1:
+    if len(set(verdicts.values())) == 1 and len(verdicts) == len(leaders):
         return ""
     return "; ".join(f"{leader} is {verdict}" for leader, verdict in verdicts.items()) + "."
 
@@ -151,7 +151,7 @@ def _overall(ranking: Ranking, title: str, noun: str, *, is_brief: bool = False)
     if is_brief:
         return claim
     least_p = number(smallest_p(ranking.problems), 3)
-    pairs = counted(len(ranking.pairwise.differences), "pair")
+    pairs = counted(ranking.pairwise.pair_count, "pair")
     return (
         f"{claim} The study is too small to name an overall winner: "
         f"the smallest possible p is {least_p}, before correcting for {pairs}."

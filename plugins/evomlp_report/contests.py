@@ -1,6 +1,7 @@
 """Comparisons of optimizers: a contest on one problem, and a ranking over several."""
 
 import itertools
+import math
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -11,10 +12,12 @@ import numpy as np
 
 from evomlp import Array
 from evomlp_report import statistics
-from evomlp_report.document import rounded
+from evomlp_report.document import MOST_NAMES, rounded
 from evomlp_report.statistics import ALPHA, Difference
 
 FEASIBLE_POINT = "feasible point"
+LEADERS_OF_A_CROWD = 5
+"""In a crowded contest, the report tests only this many leaders against all the others."""
 
 
 @dataclass(frozen=True)
@@ -88,10 +91,32 @@ class Contest:
         highest = max((share for share, _ in self.standings.values()), default=1.0)
         return [name for name, (share, _) in self.standings.items() if share == highest]
 
+    @property
+    def pair_count(self) -> int:
+        """The number of pairs for which every p is adjusted."""
+        return math.comb(len(self.standings), 2)
+
+    @property
+    def is_crowded(self) -> bool:
+        """Whether there are too many pairs to test them all.
+
+        Holm's method needs every pair's p. Bonferroni's is a little stricter and does not, so a
+        crowd's pairs are tested as they are asked for.
+        """
+        return len(self.standings) > MOST_NAMES
+
     @cached_property
     def differences(self) -> dict[tuple[str, str], Difference]:
-        """The test of each pair, by (better standing, worse standing), with Holm's adjusted p."""
-        pairs = list(itertools.combinations(self.standings, 2))
+        """The test of each pair, by (better standing, worse standing), with its adjusted p.
+
+        In a crowd, it is only of the pairs that hold one of the first leaders.
+        """
+        names = list(self.standings)
+        if self.is_crowded:
+            firsts = enumerate(names[: min(max(1, len(self.leaders)), LEADERS_OF_A_CROWD)], start=1)
+            pairs = [(first, second) for after, first in firsts for second in names[after:]]
+            return {pair: self._by_bonferroni(*pair) for pair in pairs}
+        pairs = list(itertools.combinations(names, 2))
         tests = [self.test(self._leads(*pair)) for pair in pairs]
         adjusted = statistics.holm([test.p for test in tests])
         return {
@@ -101,8 +126,10 @@ class Contest:
 
     def beats(self, first: str, second: str) -> bool:
         """Returns whether the first is significantly better than the second."""
-        is_ahead = (first, second) in self.differences
+        is_ahead = (second, first) not in self.differences
         test = self.differences.get((first, second) if is_ahead else (second, first))
+        if test is None and self.is_crowded and {first, second} <= self.standings.keys():
+            test = self._by_bonferroni(first, second)
         return test is not None and test.p < ALPHA and test.leans_positive == is_ahead
 
     @property
@@ -112,20 +139,27 @@ class Contest:
         if pairs < 2:
             return True
         is_by_ranks = self.test in (statistics.signed_ranks, statistics.signs)
-        return is_by_ranks and statistics.smallest_p(pairs) * len(self.differences) >= ALPHA
+        return is_by_ranks and statistics.smallest_p(pairs) * self.pair_count >= ALPHA
+
+    def _by_bonferroni(self, first: str, second: str) -> Difference:
+        test = self.test(self._leads(first, second))
+        return replace(test, p=float(np.minimum(test.p * self.pair_count, 1)))
 
     def _leads(self, first: str, second: str) -> Array:
         """Returns how much better the first is in each run that both have finished."""
-        merits, rivals = self._merits(first), self._merits(second)
-        is_tie = np.isclose(merits, rivals, rtol=1e-12, atol=0)
-        leads = np.subtract(merits, rivals, out=np.zeros(len(merits)), where=~is_tie)
+        merits, rivals = self._merits[first], self._merits[second]
+        leads = np.subtract(merits, rivals, out=np.zeros(len(merits)), where=merits != rivals)
+        leads[np.isfinite(rivals) & (abs(leads) <= 1e-12 * abs(rivals))] = 0  # Rounding is no lead.
         return leads[~np.isnan(leads)]
 
-    def _merits(self, optimizer: str) -> Array:
-        """Returns scores of which more is better, with minus infinity for an unscored run."""
-        scores = self.scores[optimizer]
-        merits = np.where(np.isfinite(scores), self.sign * scores, np.nan)
-        return np.where(self.unscored.get(optimizer, False), -np.inf, merits)
+    @cached_property
+    def _merits(self) -> dict[str, Array]:
+        """Scores of which more is better, with minus infinity for an unscored run."""
+        merits = {}
+        for name, scores in self.scores.items():
+            signed = np.where(np.isfinite(scores), self.sign * scores, np.nan)
+            merits[name] = np.where(self.unscored.get(name, False), -np.inf, signed)
+        return merits
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,10 @@ from typing import TYPE_CHECKING, Literal
 if TYPE_CHECKING:
     import matplotlib.figure
 
+MOST_NAMES = 100
+"""More optimizers than this are a crowd: a report neither draws them all nor lists every pair."""
+_NAMES_OF_A_CROWD = 10
+
 
 @dataclass(frozen=True)
 class Number:
@@ -163,7 +167,9 @@ def mark_best(values: Sequence[float], higher_is_better: bool, digits: int = 4) 
 
 
 def listed(names: Sequence[str]) -> str:
-    """Joins one or more names as in "a, b and c"."""
+    """Joins one or more names as in "a, b and c". Of a crowd, it gives the first few."""
+    if len(names) > MOST_NAMES:
+        names = [*names[:_NAMES_OF_A_CROWD], f"{len(names) - _NAMES_OF_A_CROWD:,} others"]
     if len(names) == 1:
         return names[0]
     return f"{', '.join(names[:-1])} and {names[-1]}"

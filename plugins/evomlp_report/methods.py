@@ -9,7 +9,7 @@ from evomlp.references import spell_value
 from evomlp.system.privacy import without_folders
 from evomlp_report import caveats
 from evomlp_report.analysis import Analysis, ProblemAnalysis
-from evomlp_report.document import counted, labels_by_text, listed
+from evomlp_report.document import MOST_NAMES, counted, labels_by_text, listed
 from evomlp_report.statistics import is_permuted
 
 _CORRECTED_T = """@article{nadeau2003inference,
@@ -61,6 +61,11 @@ def paragraph(analysis: Analysis, source: str) -> list[Piece]:
     ]
     pieces.append(" " + " ".join(sentences))
     pieces += _tests_within(analysis) + _tests_across(analysis)
+    if any(problem.score.is_crowded or problem.fitness.is_crowded for problem in analysis.problems):
+        pieces.append(
+            f" Among more than {MOST_NAMES} optimizers, Bonferroni's stricter correction took the "
+            "place of Holm's."
+        )
     return pieces + [f" {passage}" for passage in passages]
 
 

@@ -17,6 +17,7 @@ import matplotlib.style
 from evomlp.study.folder import MANUSCRIPT, REPORT_FILE, has_lost_its_list
 from evomlp.study.products import Products
 from evomlp.system.files import as_csv_text
+from evomlp.system.forking import map_by_forking
 from evomlp_report import latex
 from evomlp_report.document import Cell, Figure, Number, ReportTable, Section
 from evomlp_report.methods import Piece
@@ -42,6 +43,7 @@ def render(
     sections: Sequence[Section],
     methods: Sequence[Piece],
     bibliography: str,
+    jobs: int | None = 1,
 ) -> Path:
     """Writes report.html and the manuscript folder, keeping any file that the user has changed.
 
@@ -52,6 +54,7 @@ def render(
         sections: The report's content.
         methods: The methods paragraph, for methods.tex.
         bibliography: The content of references.bib.
+        jobs: How many cores may draw the figures, or None for all.
 
     Returns:
         The path of report.html.
@@ -65,12 +68,11 @@ def render(
 
     contents: dict[str, str | bytes] = {**_text_files(title, blocks, methods, bibliography)}
     pngs = {}
-    for block in blocks:
-        if isinstance(block, Figure):
-            drawn = _draw(block)
-            pngs[block.name] = drawn["png"]
-            for suffix, content in drawn.items():
-                contents[f"figures/{block.name}.{suffix}"] = content
+    figures = [block for block in blocks if isinstance(block, Figure)]
+    for figure, drawn in zip(figures, map_by_forking(_draw, figures, jobs), strict=True):
+        pngs[figure.name] = drawn["png"]
+        for suffix, content in drawn.items():
+            contents[f"figures/{figure.name}.{suffix}"] = content
     unwritten = _write_manuscript(folder, contents)
 
     page = _html(title, description, sections, pngs)

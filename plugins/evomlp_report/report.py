@@ -15,18 +15,21 @@ from evomlp.system.privacy import without_folders
 from evomlp_report import answer, figures, methods, tables
 from evomlp_report.analysis import Analysis, ProblemAnalysis
 from evomlp_report.contests import Contest
-from evomlp_report.document import Block, Figure, Listing, Section, listed
+from evomlp_report.document import MOST_NAMES, Block, Figure, Listing, Section, listed
 from evomlp_report.render import render
-from evomlp_report.style import PANELS_PER_FIGURE, looks_for
+from evomlp_report.style import COLOURS, PANELS_PER_FIGURE, looks_for
 
 
-def write_report(analysis: Analysis, extra: Sequence[Section] = (), source: str = "") -> Path:
+def write_report(
+    analysis: Analysis, extra: Sequence[Section] = (), source: str = "", jobs: int | None = 1
+) -> Path:
     """Writes report.html and the manuscript's files into the study's folder.
 
     Args:
         analysis: Of the study's results.
         extra: Sections that follow the answer.
         source: The BibTeX of a paper that the study is modelled on.
+        jobs: How many cores may draw the figures, or None for all.
 
     Returns:
         The path of report.html.
@@ -50,7 +53,7 @@ def write_report(analysis: Analysis, extra: Sequence[Section] = (), source: str 
     sections.append(Section("Methods", _methods(analysis, paragraph, bibliography)))
     sections = [section for section in sections if section.blocks]
     title, description = results.record.name, results.record.spec.get("description", "")
-    return render(results.folder, title, description, sections, paragraph, bibliography)
+    return render(results.folder, title, description, sections, paragraph, bibliography, jobs)
 
 
 def paged(
@@ -72,7 +75,8 @@ def paged(
     problems = [problem for problem in problems if problem.fitness.means]
     for page, first in enumerate(range(0, len(problems), PANELS_PER_FIGURE), start=1):
         shown = problems[first : first + PANELS_PER_FIGURE]
-        looks = looks_for(shown[0].results.record.optimizers)
+        everyone = shown[0].results.record.optimizers
+        looks = looks_for(shown[0].optimizers if len(everyone) > MOST_NAMES else everyone)
         stem = f"{name}-{page}" if page > 1 else name
         yield Figure(stem, caption, partial(draw, problems=shown, looks=looks, **options))
 
@@ -96,9 +100,21 @@ def _across(analysis: Analysis) -> Iterator[Block]:
     rankings = {title: ranking for title, ranking in by_title.items() if ranking}
     if rankings:
         yield tables.mean_ranks(rankings, noun)
-        yield tables.wins(list(scores.values()), "wins", analysis.score_title, noun)
+    if analysis.is_crowded:
+        if analysis.by_score:
+            subject = f"Across {noun}s, the leader on {analysis.score_title}"
+            yield tables.tests(analysis.by_score, "tests-across", subject, noun)
+    elif rankings:
+        yield from _all_pairs_across(analysis)
+
+
+def _all_pairs_across(analysis: Analysis) -> Iterator[Block]:
+    noun = analysis.noun
+    scores = [problem.score for problem in analysis.problems]
+    yield tables.wins(scores, "wins", analysis.score_title, noun)
     if analysis.by_fitness:
-        yield tables.wins(list(losses.values()), "wins-loss", analysis.fitness_title, noun)
+        losses = [problem.fitness for problem in analysis.problems]
+        yield tables.wins(losses, "wins-loss", analysis.fitness_title, noun)
     if analysis.by_score:
         ranking = analysis.by_score
         caption = (
@@ -113,7 +129,22 @@ def _across(analysis: Analysis) -> Iterator[Block]:
         yield tables.tests(ranking, "tests-across", subject, noun, all_pairs=all_pairs)
 
 
-def _figures(analysis: Analysis) -> Iterator[Figure]:
+def _best_of_a_crowd(analysis: Analysis) -> list[str]:
+    """Returns as many optimizers as there are colours, by mean rank if there is one."""
+    best_first = max((list(problem.score.standings) for problem in analysis.problems), key=len)
+    if analysis.by_score:
+        best_first = list(analysis.by_score.mean_ranks)
+    return (best_first or list(analysis.optimizers))[: len(COLOURS)]
+
+
+def _figures(analysis: Analysis) -> Iterator[Block]:
+    if analysis.is_crowded:
+        drawn = _best_of_a_crowd(analysis)
+        yield (
+            f"Of the {len(analysis.optimizers):,} optimizers, the figures show the {len(drawn)} "
+            f"best on {analysis.score_title}. The tables of all pairs are left out."
+        )
+        analysis = Analysis(analysis.results, drawn)
     problems = analysis.problems
     caption = (
         "Convergence of the best result so far: "
@@ -178,7 +209,7 @@ def _tests(problem: ProblemAnalysis, contest: Contest, stem: str, title: str) ->
     if not any(test.pairs > 1 for test in contest.differences.values()):
         return
     yield tables.tests(contest, f"{stem}-tests", f"{problem.label}: the leader on {title}", "run")
-    if len(contest.standings) > 2:
+    if len(contest.standings) > 2 and len(problem.optimizers) <= MOST_NAMES:
         subject = f"{problem.label}: every pair on {title}"
         yield tables.tests(contest, f"{stem}-pairs", subject, "run", all_pairs=True)
 

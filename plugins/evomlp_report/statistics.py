@@ -1,16 +1,17 @@
 """Significance tests and confidence intervals.
 
 The paired tests take differences that are oriented so that a positive one favours the first sample.
+They use scipy.special alone, since importing scipy.stats takes longer than a small study does.
 """
 
 import itertools
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
-from scipy import stats
+from scipy import special
 
 from evomlp import Array
 from evomlp_report.document import rounded
@@ -65,9 +66,20 @@ def corrected_t(differences: Array, test_over_train: float) -> Difference:
         # With no variance to estimate, only the signs are evidence.
         p = smallest_p(pairs) if mean else 1.0
         return Difference(pairs, mean, mean, mean, p, leans_positive=mean > 0)
-    half_width = float(stats.t.isf(ALPHA / 2, pairs - 1)) * standard_error
-    p = float(2 * stats.t.sf(abs(mean) / standard_error, pairs - 1))
+    half_width = critical_t(pairs - 1) * standard_error
+    p = 2 * upper_tail_of_t(abs(mean) / standard_error, pairs - 1)
     return Difference(pairs, mean, mean - half_width, mean + half_width, p, leans_positive=mean > 0)
+
+
+@cache
+def critical_t(freedom: int) -> float:
+    """Returns the multiple of a standard error that a 95% interval reaches on either side."""
+    return -float(special.stdtrit(freedom, ALPHA / 2))
+
+
+def upper_tail_of_t(t: float, freedom: int) -> float:
+    """Returns the probability that Student's t is above a value."""
+    return float(special.stdtr(freedom, -t))
 
 
 def signed_ranks(differences: Array) -> Difference:
@@ -91,7 +103,7 @@ def signed_ranks(differences: Array) -> Difference:
     nonzero = np.array([rounded(difference) for difference in differences if difference])
     if not len(nonzero):
         return Difference(pairs, effect=0.0, low=0.0, high=0.0, p=1.0)
-    size_ranks = stats.rankdata(np.abs(nonzero))
+    size_ranks = _ascending_ranks(np.abs(nonzero))
     leans_positive = bool(np.sign(nonzero) @ size_ranks > 0)
     p = _signed_ranks_p(nonzero, size_ranks)
     if len(nonzero) > _MOST_PAIRS_FOR_WALSH_AVERAGES:
@@ -102,21 +114,21 @@ def signed_ranks(differences: Array) -> Difference:
 
 
 def _signed_ranks_p(nonzero: Array, size_ranks: Array) -> float:
-    has_ties = len(set(size_ranks)) < len(size_ranks)
-    if len(nonzero) > _MOST_PAIRS_FOR_EXACT_P or not has_ties:
-        return float(stats.wilcoxon(nonzero).pvalue)
-    # SciPy's exact table does not hold among ties, and its permutation test is too slow.
-    doubled = (2 * size_ranks).astype(int)  # Tied ranks end in a half.
-    smaller_sum = min(doubled[nonzero > 0].sum(), doubled[nonzero < 0].sum())
-    lower_tail = float(_rank_sum_probabilities(doubled)[: smaller_sum + 1].sum())
-    return min(1.0, 2 * lower_tail)
+    smaller_sum = min(size_ranks[nonzero > 0].sum(), size_ranks[nonzero < 0].sum())
+    if len(nonzero) > _MOST_PAIRS_FOR_EXACT_P:
+        # Each rank counts on a coin's toss, so this mean and variance hold among ties too.
+        z = (smaller_sum - size_ranks.sum() / 2) / math.sqrt(size_ranks @ size_ranks / 4)
+        return float(2 * special.ndtr(z))
+    doubled = tuple(sorted((2 * size_ranks).astype(int).tolist()))  # Tied ranks end in a half.
+    return min(1.0, 2 * float(_rank_sum_distribution(doubled)[round(2 * smaller_sum)]))
 
 
 def _hodges_lehmann(differences: Array) -> tuple[float, float, float]:
     """Returns the median of the Walsh averages, and the two ends of its confidence interval."""
     count = len(differences)
-    walsh_averages = np.sort(np.add.outer(differences, differences)[np.triu_indices(count)]) / 2
-    shift = float(np.median(walsh_averages))
+    walsh_averages = np.sort(np.add.outer(differences, differences)[np.tri(count, dtype=bool)]) / 2
+    middle = len(walsh_averages) // 2
+    shift = float(walsh_averages[middle] + walsh_averages[-1 - middle]) / 2
     outside = _critical_rank_sum(count)
     if outside < 0:
         return shift, np.nan, np.nan
@@ -126,18 +138,18 @@ def _hodges_lehmann(differences: Array) -> tuple[float, float, float]:
 @cache
 def _critical_rank_sum(pairs: int) -> int:
     """Returns the largest rank sum in the lower 2.5% of its null distribution, or -1 if none is."""
-    cumulative = _rank_sum_probabilities(range(1, pairs + 1)).cumsum()
+    cumulative = _rank_sum_distribution(tuple(range(1, pairs + 1)))
     return int(np.searchsorted(cumulative, ALPHA / 2, side="right")) - 1
 
 
-def _rank_sum_probabilities(whole_ranks: Iterable[int]) -> Array:
-    """Returns the probabilities of the sums 0, 1, 2..., if each rank counts on a coin's toss."""
-    probabilities = np.ones(1)
+@lru_cache(maxsize=64)
+def _rank_sum_distribution(whole_ranks: tuple[int, ...]) -> Array:
+    """Returns the chance of a sum of at most 0, 1, 2..., if each rank counts on a coin's toss."""
+    ways = np.zeros(sum(whole_ranks) + 1)
+    ways[0] = 1
     for rank in whole_ranks:
-        without_rank = np.append(probabilities, np.zeros(rank))
-        with_rank = np.append(np.zeros(rank), probabilities)
-        probabilities = (without_rank + with_rank) / 2
-    return probabilities
+        ways[rank:] += ways[:-rank].copy()
+    return ways.cumsum() / 2.0 ** len(whole_ranks)
 
 
 def signs(differences: Array) -> Difference:
@@ -155,10 +167,13 @@ def signs(differences: Array) -> Difference:
     decided = int(np.count_nonzero(differences))
     if not decided:
         return Difference(pairs, effect=0.0, low=0.0, high=0.0, p=1.0)
-    test = stats.binomtest(wins, decided)
-    shares_won = (test.statistic, *test.proportion_ci(1 - ALPHA))
-    effect, low, high = (2 * float(share) - 1 for share in shares_won)
-    return Difference(pairs, effect, low, high, float(test.pvalue), leans_positive=effect > 0)
+    losses = decided - wins
+    p = min(1.0, 2 * float(special.bdtr(min(wins, losses), decided, 0.5)))
+    # This is Clopper and Pearson's interval of the share won.
+    least = float(special.betaincinv(wins, losses + 1, ALPHA / 2)) if wins else 0.0
+    most = float(special.betaincinv(wins + 1, losses, 1 - ALPHA / 2)) if losses else 1.0
+    effect = 2 * (wins / decided) - 1
+    return Difference(pairs, effect, 2 * least - 1, 2 * most - 1, p, leans_positive=effect > 0)
 
 
 def smallest_p(pairs: int) -> float:
@@ -189,7 +204,13 @@ def ranks(scores: Array) -> Array:
 
     Scores that differ only by rounding errors tie, and share the mean of their ranks.
     """
-    return stats.rankdata(-np.vectorize(rounded, otypes=[float])(scores), axis=-1)
+    return np.apply_along_axis(_ascending_ranks, -1, -np.vectorize(rounded, otypes=[float])(scores))
+
+
+def _ascending_ranks(values: Array) -> Array:
+    """Ranks a vector, with 1 for the lowest. Ties share the mean of their ranks."""
+    in_order = np.sort(values)
+    return (in_order.searchsorted(values, "left") + in_order.searchsorted(values, "right") + 1) / 2
 
 
 def friedman(table: Array) -> float:
@@ -209,9 +230,12 @@ def friedman(table: Array) -> float:
         return np.nan
     if not np.ptp(table, axis=1).any():
         return 1.0
+    ranked = np.apply_along_axis(_ascending_ranks, 1, table)
     if not is_permuted(*table.shape):
-        return float(stats.friedmanchisquare(*table.T).pvalue)
-    doubled = (2 * stats.rankdata(table, axis=1)).astype(np.int64)  # Tied ranks end in a half.
+        centred, freedom = ranked - ranked.mean(), table.shape[1] - 1
+        statistic = freedom * np.square(centred.sum(axis=0)).sum() / np.square(centred).sum()
+        return float(special.chdtrc(freedom, statistic))
+    doubled = (2 * ranked).astype(np.int64)  # Tied ranks end in a half.
     observed_sums = doubled.sum(axis=0)
     # Sorted both ways, so that the order of a spec's entries changes nothing.
     rows = np.array(sorted(np.sort(doubled).tolist()))
@@ -232,12 +256,19 @@ def _exact_rank_sums(rows: Array) -> tuple[Array, Array] | None:
     for row in rows[1:]:
         if len(sums) * math.factorial(len(row)) > _MOST_TO_ENUMERATE:
             return None
-        orders = np.array(list(itertools.permutations(row)))
-        extended = np.sort(sums[:, None] + orders).reshape(-1, len(row))
-        sums, indices = np.unique(extended, axis=0, return_inverse=True)
-        weights = np.repeat(probabilities, len(orders))
-        probabilities = np.bincount(indices.ravel(), weights) / len(orders)
+        extended = np.sort(sums[:, None] + row[_every_order(len(row))]).reshape(-1, len(row))
+        # As bytes, rows are compared many times faster than by np.unique(axis=0).
+        as_bytes = extended.astype(np.uint16).view(f"V{2 * len(row)}").ravel()
+        _, firsts, indices = np.unique(as_bytes, return_index=True, return_inverse=True)
+        orders = len(extended) // len(sums)
+        probabilities = np.bincount(indices, np.repeat(probabilities, orders)) / orders
+        sums = extended[firsts]
     return sums, probabilities
+
+
+@cache
+def _every_order(count: int) -> Array:
+    return np.array(list(itertools.permutations(range(count))))
 
 
 def _shuffled_rank_sums(rows: Array, observed_sums: Array) -> tuple[Array, Array]:

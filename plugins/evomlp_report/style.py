@@ -12,7 +12,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 # Okabe and Ito's palette, then Paul Tol's muted one.
-_COLOURS = (
+COLOURS = (
     *("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#000000"),
     *("#56B4E9", "#882255", "#999933", "#332288", "#888888", "#44AA99"),
 )
@@ -54,7 +54,7 @@ def looks_for(optimizers: Sequence[str]) -> dict[str, Look]:
     """Returns a look for each optimizer's label, chosen by its position among the labels."""
     return {
         label: Look(
-            _COLOURS[index % len(_COLOURS)],
+            COLOURS[index % len(COLOURS)],
             _DASHES[index % len(_DASHES)],
             _MARKERS[index % len(_MARKERS)],
         )

@@ -146,7 +146,7 @@ def tests(
         all_pairs: Whether to list every pair, or only those with a leader.
     """
     contest = judge.pairwise if isinstance(judge, Ranking) else judge
-    leaders = contest.leaders
+    leaders = set(contest.leaders)
     rows: list[list[Cell]] = []
     for (first, second), test in contest.differences.items():
         if not (all_pairs or first in leaders):
@@ -157,12 +157,13 @@ def tests(
         pairs, lead = Number(test.pairs, digits=0), Number(test.effect, digits=2)
         verdict = _is_significant(judge, first, second)
         rows.append([first, second, pairs, lead, interval, Number(test.p, digits=2), verdict])
+    correction = "Bonferroni" if contest.is_crowded else "Holm"
     caption = (
-        f"{subject}. {_method(contest, noun)}; p is Holm-adjusted over all "
-        f"{len(contest.differences)} pairs, the interval is not"
+        f"{subject}. {_method(contest, noun)}; p is {correction}-adjusted over all "
+        f"{contest.pair_count:,} pairs, the interval is not"
     )
     header = ["optimizer", "against", "n", "lead", "95% interval", "p", "significant at 5%"]
-    is_folded = all_pairs and len(rows) > _MOST_PAIRS_SHOWN
+    is_folded = (all_pairs or contest.is_crowded) and len(rows) > _MOST_PAIRS_SHOWN
     return ReportTable(name, caption, header, rows, is_folded)
 
 

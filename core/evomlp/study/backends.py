@@ -9,6 +9,7 @@ from evomlp.study.single_run import Outcome
 from evomlp.study.transit import Assignment, Payload, SharedData
 from evomlp.system import memory
 from evomlp.system.parallel import cores, start_pool, stop_pool
+from evomlp.usercode.fingerprint import parsed
 
 Pending = Future[Outcome | None]
 _TRIES = 3
@@ -141,7 +142,9 @@ class LocalWorkers(Backend):
         for _ in range(_TRIES):
             fresh = [start_pool(1) for _ in range(self.slots - len(self._pools))]
             self._pools |= dict.fromkeys(fresh)
-            loading = {pool: pool.submit(worker.load, self._payloads) for pool in fresh}
+            loading = {
+                pool: pool.submit(worker.load, self._payloads, dict(parsed)) for pool in fresh
+            }
             for pool, future in loading.items():
                 if future.exception():
                     error = future.exception()

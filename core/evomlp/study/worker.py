@@ -11,14 +11,14 @@ from collections import OrderedDict
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from functools import cache, lru_cache
-from importlib.metadata import version
+from importlib.metadata import entry_points, version
 
 from threadpoolctl import ThreadpoolController
 
 from evomlp.components import Optimizer
 from evomlp.errors import InputError, cause_of
 from evomlp.problems import Problem, Run
-from evomlp.registry import forget_outdated_code, installed
+from evomlp.registry import forget_outdated_code
 from evomlp.study import keys, single_run
 from evomlp.study.single_run import Outcome
 from evomlp.study.transit import Assignment, Payload, SharedData
@@ -58,8 +58,9 @@ def past_time_limit(assignment: Assignment) -> str:
     return f"passed the time limit of {assignment.time_limit:g} s"
 
 
-def load(payloads: list[Payload]) -> list[str]:
+def load(payloads: list[Payload], parsed: dict[str, str] | None = None) -> list[str]:
     """Loads the code of these cells before any clock starts, and returns the errors of that."""
+    fingerprint.parsed.update(parsed or {})
     errors = []
     for payload in payloads:
         try:
@@ -154,6 +155,6 @@ def _blas(modules_loaded: int) -> ThreadpoolController:
 def _environment() -> str:
     versions = {"python": platform.python_version(), "platform": platform.platform()}
     versions |= {name: version(name) for name in ("numpy", "scipy")}
-    for table in installed().tables.values():
-        versions |= {entry.distribution: entry.version for entry in table.values()}
+    plugins = {point.dist for point in entry_points(group="evomlp") if point.dist}
+    versions |= dict(sorted((plugin.name, plugin.version) for plugin in plugins))
     return json.dumps(versions)

@@ -3,6 +3,7 @@
 The workers use one BLAS thread each, leave Ctrl-C to their parent, and never outlive it.
 """
 
+import gc
 import logging
 import os
 import pickle
@@ -117,6 +118,7 @@ def _set_up_worker(parent: int) -> None:
             os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    gc.set_threshold(20_000)  # As in the command itself.
     os.dup2(2, 1)  # What a plugin prints must not mix with the results.
     sys.stdout = sys.stderr = streams.forgiving_stderr()
     logging.getLogger("evomlp").addHandler(_ExitOnCritical())

@@ -40,6 +40,9 @@ _MOST_BYTES_TO_PARSE = 500_000  # A larger package is taken byte for byte, which
 _C_TOKEN = re.compile(
     rb"""//[^\n]*|/\*.*?\*/|("(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|\w+|[-+&|<>=]+|\S)""", re.DOTALL
 )
+parsed: dict[str, str] = {}
+"""The digest of each Python source's code, by that of its exact text. A planner lends these to its
+workers, which then need not parse the files that are the same as its own."""
 
 
 def digest(value: object) -> str:
@@ -142,9 +145,11 @@ class _WithoutDocstrings(ast.NodeTransformer):
         return None if isinstance(node.value, ast.Constant) else node
 
 
-@cache
 def _of_python(source: str | bytes) -> str:
-    try:
-        return digest(ast.unparse(_WithoutDocstrings().visit(ast.parse(source))))
-    except (SyntaxError, ValueError, RecursionError):
-        return digest(source)
+    exact = digest(source)
+    if exact not in parsed:
+        try:
+            parsed[exact] = digest(ast.unparse(_WithoutDocstrings().visit(ast.parse(source))))
+        except (SyntaxError, ValueError, RecursionError):
+            parsed[exact] = exact
+    return parsed[exact]

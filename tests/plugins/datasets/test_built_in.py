@@ -1,13 +1,26 @@
 import numpy as np
 import pytest
+from sklearn import datasets
 
-from evomlp import Dataset
+from evomlp import Column, Dataset, Table
 from evomlp.references import resolve
 from evomlp.testing import check_dataset
 
 
 def load(name):
     return resolve(Dataset, name).load()
+
+
+@pytest.mark.parametrize(
+    ("name", "loader"),
+    [("iris", "iris"), ("wine", "wine"), ("wdbc", "breast_cancer"), ("diabetes", "diabetes")],
+)
+def test_a_shipped_table_is_exactly_what_scikit_learn_loads(name, loader):
+    table, bunch = load(name), getattr(datasets, f"load_{loader}")()
+    target = Column.of_numbers(table.target.name, bunch.target)
+    if "target_names" in bunch:
+        target = Column.of_labels(table.target.name, bunch.target_names[bunch.target])
+    assert table.checksum == Table.from_arrays(bunch.data, target, bunch.feature_names).checksum
 
 
 def test_xor_is_the_parity_of_three_bits():

@@ -67,6 +67,38 @@ def test_the_sign_test_ignores_sizes_and_ties():
     assert statistics.signs(np.array([5, 1, 1, 1, 1, -9, 0])).p == approx(2 * 7 / 64)
 
 
+@pytest.mark.parametrize(("pairs", "decimals"), [(7, 9), (30, 9), (50, 9), (51, 9), (200, 1)])
+def test_signed_ranks_match_scipy(pairs, decimals):
+    differences = np.random.default_rng(pairs).normal(0.3, 1, pairs).round(decimals)
+    expected = stats.wilcoxon(differences[differences != 0]).pvalue
+    assert statistics.signed_ranks(differences).p == approx(expected, rel=1e-9)
+
+
+@pytest.mark.parametrize(("wins", "losses"), [(0, 6), (6, 0), (3, 3), (11, 4), (1, 40)])
+def test_the_sign_test_matches_scipy(wins, losses):
+    result = statistics.signs(np.array([1] * wins + [-1] * losses))
+    expected = stats.binomtest(wins, wins + losses)
+    assert result.p == approx(expected.pvalue)
+    assert [result.low, result.high] == approx(2 * np.array(expected.proportion_ci()) - 1)
+
+
+def test_ranks_and_friedmans_test_of_a_large_table_with_ties_match_scipy():
+    table = np.random.default_rng(0).integers(5, size=(40, 6)) + np.arange(6) // 4
+    np.testing.assert_array_equal(statistics.ranks(table), stats.rankdata(-table, axis=1))
+    assert statistics.friedman(table) == approx(stats.friedmanchisquare(*table.T).pvalue)
+
+
+def test_a_crowd_is_judged_by_bonferroni_over_all_its_pairs():
+    rng = np.random.default_rng(0)
+    contest = contest_of({f"o{index}": rng.normal(index, 1, 30) for index in range(101)})
+    assert {first for first, _ in contest.differences} == {"o100"}
+    unadjusted = stats.wilcoxon(contest.scores["o100"] - contest.scores["o98"]).pvalue
+    assert contest.differences["o100", "o98"].p == approx(unadjusted * 5050)
+    assert contest.beats("o50", "o3")
+    assert not contest.beats("o3", "o50")
+    assert not contest.beats("o3", "o100")
+
+
 def test_holm_does_not_count_a_test_that_was_not_made():
     adjusted = statistics.holm([0.04, 0.01, np.nan, 0.03])
     assert adjusted == approx([0.06, 0.03, np.nan, 0.06], nan_ok=True)

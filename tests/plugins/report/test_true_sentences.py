@@ -1,6 +1,7 @@
 """Every sentence of a report is true of what ran."""
 
 import itertools
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -105,7 +106,7 @@ def test_the_methods_say_how_each_optimizer_started():
     shared = "gwo and pso started from the same sequence of points, uniform in [-1, 1]."
     assert f"Within a run, {shared}" in text
     assert "The first points of HillClimber were not the shared ones, and lay in [4, 5]." in text
-    assert "The first points of random were not the shared ones, and lay in [-9." in text
+    assert re.search(r"random were not the shared ones, and lay in \[-(9\.9|10,)", text)
     assert "The first points of snes were not the shared ones" in text
 
 

@@ -1,8 +1,7 @@
-"""Data sets that need no network: generated ones, and those that ship inside scikit-learn."""
+"""Data sets that are generated from a rule."""
 
 import itertools
 from collections.abc import Callable
-from typing import ClassVar
 
 import numpy as np
 
@@ -70,59 +69,3 @@ def _curve_table(function: Callable[[Array], Array], train_x: Array, test_x: Arr
     # Rounding keeps the checksum from depending on the last digit of a platform's sine.
     y = Column.of_numbers("y", function(x).round(12))
     return Table([Column.of_numbers("x", x)], y, test_rows=np.arange(len(train_x), len(x)))
-
-
-class _FromScikitLearn(evomlp.Dataset):
-    loader: ClassVar[str]
-    """The name of the function in `sklearn.datasets` that loads the data."""
-    target: ClassVar[str]
-    """The name to give the target's column."""
-    credit: ClassVar[str]
-    """The source, for the report."""
-
-    def load(self) -> Table:
-        """Returns the table from the copy that ships with scikit-learn."""
-        from sklearn import datasets
-
-        bunch = getattr(datasets, self.loader)()
-        if "target_names" in bunch:
-            target = Column.of_labels(self.target, bunch.target_names[bunch.target])
-        else:
-            target = Column.of_numbers(self.target, bunch.target)
-        credit = f"{self.credit} As shipped with scikit-learn."
-        return Table.from_arrays(bunch.data, target, bunch.feature_names, credit=credit)
-
-
-class Iris(_FromScikitLearn):
-    """Three species of iris: 150 rows, 4 inputs."""
-
-    loader = "load_iris"
-    target = "species"
-    credit = "Fisher, R. A. (1936). Iris. UCI Machine Learning Repository. doi:10.24432/C56C76."
-
-
-class Wine(_FromScikitLearn):
-    """Three cultivars of wine: 178 rows, 13 inputs."""
-
-    loader = "load_wine"
-    target = "cultivar"
-    credit = "Forina, M. et al. Wine. UCI Machine Learning Repository."
-
-
-class Wdbc(_FromScikitLearn):
-    """Wisconsin diagnostic breast cancer: 569 rows, 30 inputs."""
-
-    loader = "load_breast_cancer"
-    target = "diagnosis"
-    credit = (
-        "Wolberg, W., Street, W., Mangasarian, O. (1995). "
-        "Breast Cancer Wisconsin (Diagnostic). UCI."
-    )
-
-
-class Diabetes(_FromScikitLearn):
-    """Progression of diabetes, a regression: 442 rows, 10 inputs."""
-
-    loader = "load_diabetes"
-    target = "progression"
-    credit = "Efron, B., Hastie, T., Johnstone, I., Tibshirani, R. (2004). Least angle regression."

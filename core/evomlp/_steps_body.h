@@ -134,7 +134,7 @@ static void mutate(uint32_t word, float *point, const float *lower, const float 
  * rising edge after each parent but the last. */
 static void inherit(struct chunk c, const float *parents, const float *edges, ptrdiff_t count) {
     /* How many edges lie before each of the wheel's equal sectors, so that few are left to test. */
-    enum { SECTORS = 1024 };
+    enum { SECTORS = 256 };
     int32_t passed[SECTORS + 1] = {0};
     for (ptrdiff_t edge = 0; edge < count - 1; edge++)
         passed[edges[edge] >= 0 && edges[edge] < 1 ? 1 + (int)(edges[edge] * SECTORS) : SECTORS]++;

@@ -176,7 +176,7 @@ def inherit(search: Search, parents: Array, weights: Array) -> Array:
     Returns:
         The children, as (children, dimension).
     """
-    sums = np.cumsum(weights, axis=1)
+    sums = np.asarray(weights).cumsum(axis=1)
     edges = (sums / sums[:, -1:]).astype(parents.dtype, order="C")
     children = np.empty((len(weights), parents.shape[1]), parents.dtype)
     key = search.rng.bit_generator.random_raw()

@@ -48,14 +48,10 @@ pages = {6374--6384}, year = {2013}
         width = float(np.mean(search.upper - search.lower)) or 1.0
         while True:
             weights = merit(losses)
-            distances = pairwise_distances(spiders)
+            squares = squared_distances(spiders, spiders, unit=width)
             moved = spiders.copy()
-            self.move_females(
-                search, moved[:females], spiders, weights, distances[:females] / width
-            )
-            move_males(
-                search, moved[females:], spiders, weights, distances[females:, :females] / width
-            )
+            self.move_females(search, moved[:females], spiders, weights, squares[:females])
+            move_males(search, moved[females:], spiders, weights, squares[females:, :females])
             spiders = search.amend(moved, out=moved)
             losses = search.evaluate(spiders)
 
@@ -77,7 +73,7 @@ pages = {6374--6384}, year = {2013}
         females: Array,
         spiders: Array,
         weights: Array,
-        distances: Array,
+        squares: Array,
     ) -> None:
         """Moves each female by the vibrations of the nearest heavier spider and of the heaviest.
 
@@ -86,17 +82,17 @@ pages = {6374--6384}, year = {2013}
             females: A copy of the females, which is changed in place.
             spiders: All spiders, of shape (population, dimension).
             weights: The weight of every spider.
-            distances: The distances from females to all spiders, of shape (females, population).
+            squares: The squared distances from females to all spiders, as (females, population).
         """
         count = len(females)
         is_no_heavier = weights <= weights[:count, None]
-        to_heavier = distances + is_no_heavier * FAR
+        to_heavier = squares + is_no_heavier * FAR
         nearest = to_heavier.argmin(axis=1)
         heaviest = weights.argmax()
 
         # The heaviest spider has no heavier neighbour, and so feels nothing from that far.
         from_nearest = vibration(weights[nearest], to_heavier[np.arange(count), nearest])
-        from_heaviest = vibration(weights[heaviest], distances[:, heaviest])
+        from_heaviest = vibration(weights[heaviest], squares[:, heaviest])
         sign = np.where(search.rng.random(count) < self.pf, 1, -1)
 
         before = spiders[:count]
@@ -112,7 +108,7 @@ pages = {6374--6384}, year = {2013}
 
 
 def move_males(
-    search: evomlp.Search, males: Array, spiders: Array, weights: Array, distances: Array
+    search: evomlp.Search, males: Array, spiders: Array, weights: Array, squares: Array
 ) -> None:
     """Moves dominant males towards the nearest female, and the rest towards the males' centre.
 
@@ -121,12 +117,12 @@ def move_males(
         males: A copy of the males, which is changed in place.
         spiders: All spiders, of shape (population, dimension).
         weights: The weight of every spider.
-        distances: The distances from males to females, of shape (males, females).
+        squares: The squared distances from males to females, of shape (males, females).
     """
     male_weights = weights[-len(males) :]
     dominant = is_dominant(male_weights)
-    nearest = distances.argmin(axis=1)
-    from_female = vibration(weights[nearest], distances[np.arange(len(males)), nearest])
+    nearest = squares.argmin(axis=1)
+    from_female = vibration(weights[nearest], squares[np.arange(len(males)), nearest])
 
     targets = spiders.take(nearest, axis=0)
     targets[~dominant] = weighted_centre(males, male_weights)
@@ -142,28 +138,31 @@ def mate(search: evomlp.Search, spiders: Array, weights: Array, female_count: in
     extents = spiders.max(axis=0) - spiders.min(axis=0)
     radius = extents.sum() / len(extents) / 2
     fathers = female_count + is_dominant(weights[female_count:]).nonzero()[0]
-    is_parent = pairwise_distances(spiders, fathers) <= radius
-    is_parent[:, female_count:] = False
-    has_a_mate = is_parent.any(axis=1)
-    is_parent[np.arange(len(fathers)), fathers] = True
-    return inherit(search, spiders, is_parent[has_a_mate] * weights)
+    is_near = squared_distances(spiders[fathers], spiders[:female_count], unit=1) <= radius**2
+    has_a_mate = is_near.any(axis=1)
+    fathers = fathers[has_a_mate]
+    shares = np.zeros((len(fathers), len(spiders)), search.dtype)
+    shares[:, :female_count] = is_near[has_a_mate] * weights[:female_count]
+    shares[np.arange(len(fathers)), fathers] = weights[fathers]
+    return inherit(search, spiders, shares)
 
 
-def pairwise_distances(spiders: Array, rows: Array | slice = slice(None)) -> Array:
-    """Returns the Euclidean distances from some spiders to all, over the root of the dimension."""
-    centred = spiders - spiders[0]  # Or a close-knit colony's distances would be lost to rounding.
-    lengths = np.vecdot(centred, centred)
-    squared = centred[rows] @ centred.T
-    squared *= -2
-    squared += lengths
-    squared += lengths[rows, None]
-    squared /= spiders.shape[1]
-    return np.sqrt(np.abs(squared, out=squared), out=squared)  # Rounding may leave one below 0.
+def squared_distances(spiders: Array, others: Array, unit: float) -> Array:
+    """Returns the mean over the coordinates of the squared gap, as (spiders, others)."""
+    # Measured from a far origin, a close-knit colony's distances would be lost to rounding.
+    second = others - others[0]
+    first = second if spiders is others else spiders - others[0]
+    squares = first @ second.T
+    squares *= -2
+    squares += np.vecdot(second, second)
+    squares += np.vecdot(first, first)[:, None]
+    squares *= 1 / (spiders.shape[1] * unit**2)
+    return squares
 
 
-def vibration(weight: Array, distance: Array) -> Array:
+def vibration(weight: Array, squared_distance: Array) -> Array:
     """Returns how strongly a spider of this weight is felt at this distance."""
-    return weight * np.exp(-(distance**2))
+    return weight * np.exp(-squared_distance)
 
 
 def is_dominant(male_weights: Array) -> Array:

@@ -42,7 +42,7 @@ struct job {
     const int32_t *sizes;
     ptrdiff_t networks, dimension, layers, outputs;
     ptrdiff_t units; /* of all layers but the inputs */
-    ptrdiff_t cells; /* the numbers in one network's result */
+    ptrdiff_t cells, result_bytes; /* the numbers in one network's result, and their size */
     ptrdiff_t rows, blocks, cached_blocks, slots;
     int variant, hidden, output, kind;
     float slant, threshold; /* the threshold applies before the output's activation */
@@ -89,6 +89,8 @@ struct racer {
 #define TILE_UNITS 6
 #include "_kernel_variant.h"
 #endif
+
+#include "_kernel_repeats.h"
 
 static const struct {
     const char *name;
@@ -188,13 +190,13 @@ static PyObject *new_setting(PyObject *self, PyObject *args) {
 /* One call of `score` or `gradient`. */
 struct call {
     struct job job;
-    Py_buffer points, results, limits;
+    Py_buffer points, results, limits, last_points, last_results;
     struct racer *racers; /* This starts the call's memory. */
-    char *is_copy;
+    const char **same_as; /* for each network, the result that it takes over, or NULL */
 };
 
 /* Takes the arguments with which every call starts: the setting, the kind, the points and the
- * results. It returns 0, as do `open_limits` and `allocate`, once it has set an exception. */
+ * results. It returns 0, as do the three functions below, once it has set an exception. */
 static int open_call(struct call *call, PyObject *const *args, Py_ssize_t count) {
     const struct setting *setting = count < 4 ? NULL : PyCapsule_GetPointer(args[0], SETTING);
     if (!setting) return !!refuse();
@@ -209,6 +211,7 @@ static int open_call(struct call *call, PyObject *const *args, Py_ssize_t count)
     ptrdiff_t classes = job->outputs == 1 ? 2 : job->outputs;
     job->cells = kind == CONFUSION ? classes * classes : 1;
     if (kind == OUTPUTS) job->cells = job->outputs * job->blocks * variants[job->variant].block_rows;
+    job->result_bytes = job->cells * (kind == OUTPUTS ? sizeof(float) : sizeof(double));
     return call->points.len == job->networks * job->dimension * (ptrdiff_t)sizeof(float) || refuse();
 }
 
@@ -225,80 +228,103 @@ static int open_limits(struct call *call, PyObject *const *args) {
     return fits || refuse();
 }
 
-/* Gives the job as many slots as fill so many bytes, and each network a racer and a flag. */
+/* Takes the points and the results of the last batch. */
+static int open_last_batch(struct call *call, PyObject *const *args) {
+    if (PyObject_GetBuffer(args[0], &call->last_points, PyBUF_SIMPLE)) return 0;
+    if (PyObject_GetBuffer(args[1], &call->last_results, PyBUF_SIMPLE)) return 0;
+    const struct job *job = &call->job;
+    ptrdiff_t count = call->last_results.len / job->result_bytes;
+    return call->last_points.len == count * job->dimension * (ptrdiff_t)sizeof(float) || refuse();
+}
+
+/* Gives the job as many slots as fill so many bytes, and the call its lists of networks. */
 static int allocate(struct call *call, ptrdiff_t bytes) {
     struct job *job = &call->job;
     ptrdiff_t column_bytes = variants[job->variant].block_rows * sizeof(float);
     job->slots = LESSER(1 + bytes / ((job->sizes[0] + job->units) * column_bytes), MOST_SLOTS);
-    ptrdiff_t lists = job->networks * (sizeof(struct racer) + 1);
+    ptrdiff_t lists = job->networks * (sizeof *call->racers + sizeof *call->same_as);
     call->racers = malloc(lists + ALIGNMENT + job->slots * job->units * column_bytes);
     if (!call->racers) return !!PyErr_NoMemory();
-    call->is_copy = (char *)(call->racers + job->networks);
-    char *rest = call->is_copy + job->networks;
+    call->same_as = (const char **)(call->racers + job->networks);
+    char *rest = (char *)(call->same_as + job->networks);
     job->scratch = (float *)(rest + ALIGNMENT - (uintptr_t)rest % ALIGNMENT);
     return 1;
 }
 
 static PyObject *finish(struct call *call, double answer) {
     free(call->racers);
-    PyBuffer_Release(&call->points), PyBuffer_Release(&call->results), PyBuffer_Release(&call->limits);
+    PyBuffer_Release(&call->points), PyBuffer_Release(&call->results);
+    PyBuffer_Release(&call->last_points), PyBuffer_Release(&call->last_results);
+    PyBuffer_Release(&call->limits);
     return PyErr_Occurred() ? NULL : PyFloat_FromDouble(answer);
 }
 
-static ptrdiff_t result_bytes(const struct job *job) {
-    return job->cells * (job->kind == OUTPUTS ? sizeof(float) : sizeof(double));
-}
-
-/* Lists the networks to score, and counts them. One that repeats the network before it, as most do
- * in a population that has collapsed, shares that one's racer, with the higher of their limits. */
-static ptrdiff_t enter_racers(struct call *call, const double *limits) {
+/* Lists the networks to score, and counts them. With limits, a repeat is always of its neighbour,
+ * whose racer gets the higher of their limits. */
+static ptrdiff_t enter_racers(struct call *call) {
     const struct job *job = &call->job;
+    const double *limits = call->limits.buf;
+    find_neighbours(job, call->same_as);
+    if (call->last_points.obj)
+        find_repeats(job, call->last_points.buf, call->last_results.buf,
+                     call->last_results.len / job->result_bytes, call->same_as);
     ptrdiff_t count = 0;
     for (ptrdiff_t network = 0; network < job->networks; network++) {
-        const float *point = job->points + network * job->dimension;
-        call->is_copy[network] = network && point[0] == point[-job->dimension] &&
-                                 !memcmp(point, point - job->dimension, job->dimension * sizeof *point);
-        if (!call->is_copy[network]) call->racers[count++] = (struct racer){network, -INFINITY};
-        double limit = limits && !isnan(limits[network]) ? limits[network] * ROUGH_MARGIN : INFINITY;
+        if (!call->same_as[network]) call->racers[count++] = (struct racer){network, -INFINITY};
+        if (!limits) continue;
+        double limit = isnan(limits[network]) ? INFINITY : limits[network] * ROUGH_MARGIN;
         if (limit > call->racers[count - 1].allowance) call->racers[count - 1].allowance = limit;
     }
     return count;
 }
 
-/* Scores the networks, and returns the share of their rows that they met. Given limits, it first
- * screens them on the reordered rows. The survivors are scored as if it had not, so their sums
- * do not depend on that order. */
+/* Scores the networks. Given limits, it first screens them on the reordered rows. The survivors are
+ * scored as if it had not, so their sums do not depend on that order.
+ *
+ * It returns the work done, as a share of what it would have been without the limits or without
+ * the last batch. */
 static double score_all(struct call *call) {
     const struct job *job = &call->job;
-    const double *limits = call->limits.buf;
-    ptrdiff_t entered = enter_racers(call, limits), left = entered, size = result_bytes(job);
+    ptrdiff_t entered = enter_racers(call), left = entered;
     double rows_met = 0, *sums = job->results;
-    if (limits) {
+    if (call->limits.obj) {
         left = variants[job->variant].screen(job, call->racers, entered, &rows_met);
         for (ptrdiff_t network = 0; network < job->networks; network++)
             sums[network * job->cells] = INFINITY;
         for (ptrdiff_t i = 0; i < left; i++) sums[call->racers[i].network * job->cells] = 0;
     }
     variants[job->variant].score(job, call->racers, left);
-    for (ptrdiff_t network = 0; network < job->networks; network++) {
-        char *result = (char *)job->results + network * size;
-        if (call->is_copy[network]) memcpy(result, result - size, size);
+    for (ptrdiff_t network = 0; network < job->networks; network++)
+        if (call->same_as[network])
+            memcpy((char *)job->results + network * job->result_bytes, call->same_as[network],
+                   job->result_bytes);
+    ptrdiff_t in_full = call->last_points.obj ? job->networks : entered;
+    return in_full ? (rows_met / job->rows + left) / in_full : 0;
+}
+
+/* Two further arguments, if they are given, go to `open_more`. */
+static PyObject *score_with(int (*open_more)(struct call *, PyObject *const *),
+                            PyObject *const *args, Py_ssize_t count) {
+    struct call call = {0};
+    double share = 0;
+    if (open_call(&call, args, count) && (count != 6 || open_more(&call, args + 4)) &&
+        (call.results.len == call.job.networks * call.job.result_bytes || refuse()) &&
+        allocate(&call, SCORING_BYTES)) {
+        Py_BEGIN_ALLOW_THREADS
+        WITHOUT_DENORMALS(share = score_all(&call));
+        Py_END_ALLOW_THREADS
     }
-    return entered ? (rows_met / job->rows + left) / entered : 0;
+    return finish(&call, share);
 }
 
 static PyObject *score(PyObject *self, PyObject *const *args, Py_ssize_t count) {
     (void)self;
-    struct call call = {0};
-    double share_met = 0;
-    if (open_call(&call, args, count) && (count != 6 || open_limits(&call, args + 4)) &&
-        (call.results.len == call.job.networks * result_bytes(&call.job) || refuse()) &&
-        allocate(&call, SCORING_BYTES)) {
-        Py_BEGIN_ALLOW_THREADS
-        WITHOUT_DENORMALS(share_met = score_all(&call));
-        Py_END_ALLOW_THREADS
-    }
-    return finish(&call, share_met);
+    return score_with(open_last_batch, args, count);
+}
+
+static PyObject *score_within(PyObject *self, PyObject *const *args, Py_ssize_t count) {
+    (void)self;
+    return score_with(open_limits, args, count);
 }
 
 static int gradient_fits(const struct call *call) {
@@ -333,8 +359,9 @@ static PyObject *instruction_sets(PyObject *self, PyObject *unused) {
 static PyMethodDef methods[] = {
     {"new_setting", new_setting, METH_VARARGS, "Check a network's shape and packed rows, and keep them."},
     {"score", (PyCFunction)(void (*)(void))score, METH_FASTCALL,
-     "Write each network's outputs, or add its sum, to the results. Given reordered rows and limits, "
-     "write infinity for a network that is sure to pass its limit. Return the share of rows met."},
+     "Write each network's outputs or sum into the results, which hold zeros."},
+    {"score_within", (PyCFunction)(void (*)(void))score_within, METH_FASTCALL,
+     "Like score, but a network that is sure to pass its limit gets infinity."},
     {"gradient", (PyCFunction)(void (*)(void))gradient, METH_FASTCALL,
      "Add one network's gradient to the results, and return its sum."},
     {"instruction_sets", instruction_sets, METH_NOARGS,

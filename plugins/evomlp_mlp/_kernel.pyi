@@ -17,9 +17,12 @@ def score(
     kind: int,
     points: Array,
     results: Array,
-    reordered: object = ...,
-    limits: Array = ...,
+    last_points: Array = ...,
+    last_results: Array = ...,
     /,
+) -> float: ...
+def score_within(
+    setting: object, kind: int, points: Array, results: Array, reordered: object, limits: Array, /
 ) -> float: ...
 def gradient(setting: object, kind: int, point: Array, results: Array, /) -> float: ...
 def instruction_sets() -> tuple[tuple[str, int], ...]: ...

@@ -10,6 +10,7 @@ from evomlp.sums import Sum
 from evomlp_mlp.network import Network
 from evomlp_mlp.numpy_evaluator import NumPyEvaluator
 from evomlp_mlp.packing import pack, padded
+from evomlp_mlp.repeats import FEWEST_NETWORKS, LastBatch
 from evomlp_mlp.screen import Screen
 
 try:
@@ -44,6 +45,7 @@ class KernelEvaluator(NumPyEvaluator):
         self._block_rows = _BLOCK_ROWS[instructions]
         self._fused = {kind: _KINDS[kind] for kind in get_args(Sum) if network.can_fuse(kind)}
         self._screen = Screen()
+        self._last_batch = LastBatch()
 
     def outputs(self, points: Array) -> Array:
         """Returns the outputs (n, rows, outputs) of the networks `points` (n, dimension)."""
@@ -60,7 +62,12 @@ class KernelEvaluator(NumPyEvaluator):
             return None
         totals = self._zero_totals(len(points), kind)
         points = np.ascontiguousarray(points, np.float32)
-        _kernel.score(self._setting, self._fused[kind], points, totals)
+        if len(points) < FEWEST_NETWORKS:
+            _kernel.score(self._setting, self._fused[kind], points, totals)
+        else:
+            last = self._last_batch.of_kind(kind)
+            share_scored = _kernel.score(self._setting, self._fused[kind], points, totals, *last)
+            self._last_batch.replace(kind, points, totals, share_scored)
         return totals
 
     def reduce_within(self, points: Array, kind: Sum, limits: Array) -> Array | None:
@@ -73,7 +80,7 @@ class KernelEvaluator(NumPyEvaluator):
         hardest_first = self._screen.hardest_first
         if hardest_first:
             limits = np.ascontiguousarray(limits, np.float64)
-            share_met = _kernel.score(*arguments, hardest_first, limits)
+            share_met = _kernel.score_within(*arguments, hardest_first, limits)
         else:
             share_met = _kernel.score(*arguments)
         if self._screen.is_due_after(len(points), share_met):

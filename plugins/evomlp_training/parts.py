@@ -1,7 +1,6 @@
 """One run's rows: split, and then encoded by rules that only the training rows have shaped."""
 
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
 
@@ -20,7 +19,6 @@ class Parts:
     test: Samples | None
 
 
-@lru_cache(maxsize=1)  # Runs are ordered so that the next one usually has the same split.
 def split_and_encode(
     table: Table, split: Split, scaling: Scaling, fill: Fill, seed: tuple[int, ...]
 ) -> Parts:

@@ -19,6 +19,7 @@ from evomlp.system.parallel import cores
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 _MOST_PROCESSES = 8
+_MOST_ITEMS = 256  # A ticket is one byte.
 
 
 def map_by_forking(
@@ -28,29 +29,41 @@ def map_by_forking(
 
     Args:
         function: It must change nothing, and give results that can be pickled.
-        items: They are dealt out in turn. If a copy fails, this process does that share again, so
-            an error is raised as it would be without forking.
+        items: Each process takes the next as it becomes free. What a copy fails to do, this process
+            does again, so an error is raised as it would be without forking.
         jobs: The most cores to use, or None for all.
     """
     processes = min(cores(jobs), len(items), _MOST_PROCESSES)
-    if processes < 2 or sys.platform != "linux" or threading.active_count() > 1:
-        return [function(item) for item in items]
+    results: dict[int, Result] = {}
+    if processes > 1 and sys.platform == "linux" and threading.active_count() == 1:
+        results = _shared_out(function, items[:_MOST_ITEMS], processes)
+    return [
+        results[index] if index in results else function(item) for index, item in enumerate(items)
+    ]
 
-    def results_of(share: int) -> list[Result]:
-        return [function(item) for item in items[share::processes]]
+
+def _shared_out(
+    function: Callable[[Item], Result], items: Sequence[Item], processes: int
+) -> dict[int, Result]:
+    tickets, dispenser = os.pipe()
+    os.write(dispenser, bytes(range(len(items))))
+    os.close(dispenser)
+
+    def work() -> dict[int, Result]:
+        taken = iter(lambda: os.read(tickets, 1), b"")
+        return {index: function(items[index]) for (index,) in taken}
 
     with ExitStack() as cleanup:
-        pipes = [_fork(results_of, share, cleanup) for share in range(1, processes)]
-        shares = [results_of(0)]
-        for share, pipe in enumerate(pipes, start=1):
-            try:
-                shares.append(pickle.load(pipe))
-            except (EOFError, pickle.UnpicklingError):
-                shares.append(results_of(share))
-    return [shares[index % processes][index // processes] for index in range(len(items))]
+        cleanup.callback(os.close, tickets)
+        pipes = [_fork(work, cleanup) for _ in range(processes - 1)]
+        results = work()
+        for pipe in pipes:
+            with suppress(EOFError, pickle.UnpicklingError):
+                results |= pickle.load(pipe)
+    return results
 
 
-def _fork(work: Callable[[int], object], share: int, cleanup: ExitStack) -> BinaryIO:
+def _fork(work: Callable[[], object], cleanup: ExitStack) -> BinaryIO:
     """Returns the pipe through which a copy sends its results. It is empty if the copy fails."""
     reading, writing = os.pipe()
     pipe = cleanup.enter_context(os.fdopen(reading, "rb"))
@@ -62,7 +75,7 @@ def _fork(work: Callable[[int], object], share: int, cleanup: ExitStack) -> Bina
             if child == 0:
                 try:
                     pipe.close()  # So that writing fails if the parent is killed.
-                    other_end.write(pickle.dumps(work(share)))
+                    other_end.write(pickle.dumps(work()))
                     other_end.flush()
                 finally:
                     os._exit(0)

@@ -72,8 +72,11 @@ def _loops(code: CodeType) -> list[Loop]:
 def _counts(loop: Loop, frame: FrameType) -> Iterator[Count]:
     """Yields the ways to read a loop's progress, the most telling first."""
     body = ast.Module(loop.body, [])
+    counters = _counters(loop)
+    if not counters:
+        return
     # A counter that the body never reads is only a limit, and falling short of it does no harm.
-    counters = _counters(loop) & _names(body, ast.Load)
+    counters &= _names(body, ast.Load)
     yield from _counts_from_ratios(body, counters, _names(loop, ast.Store), frame)
     if isinstance(loop, ast.While):
         yield from _counts_from_condition(loop, counters, frame)

@@ -35,6 +35,8 @@ for task, rows, hidden, inputs in itertools.product(CLASSES, ROWS, HIDDEN, INPUT
             assert np.isfinite(evaluator.reduce(points, kind)[:2]).all()
             for limit in (np.inf, 0.0, 5.0):
                 evaluator.reduce_within(points.repeat(4, axis=0), kind, np.full(12, limit))
+            for count in (17, 20):
+                evaluator.reduce(np.resize(points, (count, network.dimension)), kind)
             evaluator.reduce_gradient(points[0], kind)
         checked += 1
 

@@ -126,6 +126,23 @@ def test_copies_of_a_network_get_what_each_would_alone(name, kind):
     assert np.isinf(within[3]).any()
 
 
+@pytest.mark.parametrize("name", INSTRUCTION_SETS)
+@given(st.integers(0, 99), st.sampled_from([3, 40, 3000]))
+def test_networks_that_come_again_get_what_they_would_alone(name, seed, variety):
+    rng = np.random.default_rng(seed)
+    network, samples = Network(sizes=(3, 2, 1)), random_samples("binary", 40)
+    evaluator, afresh = (float32_evaluator(name, network, samples) for _ in range(2))
+    # They hold the same weights in other orders, so that all clash in the kernel's table.
+    choices = rng.permuted(np.tile(rng.normal(size=11), (variety, 1)), axis=1)
+    choices[::2] = rng.normal(size=choices[::2].shape)
+    for kind in ("squared_error", "squared_error", "confusion", "confusion", "squared_error"):
+        points = choices[rng.integers(variety, size=rng.integers(16, 40))].astype(np.float32)
+        totals = evaluator.reduce(points, kind)
+        alone = np.concatenate([afresh.reduce(point[None], kind) for point in points])
+        np.testing.assert_array_equal(totals, alone)
+        points[:], totals[:] = choices[0], 0  # The caller may do as it likes with both.
+
+
 def test_the_screen_rests_while_it_saves_nothing():
     screen = Screen()
     screen.start_period("rows")

@@ -178,11 +178,12 @@ def test_aco_draws_levels_by_pheromone_to_the_alpha():
 def test_sso_divides_distances_by_the_root_of_the_dimension():
     spiders = np.random.default_rng(0).normal(size=(5, 4))
     expected = cdist(spiders, spiders) / 2
-    np.testing.assert_allclose(sso.pairwise_distances(spiders), expected, atol=1e-7)
+    squares = sso.squared_distances(spiders, spiders, unit=3)
+    np.testing.assert_allclose(squares, (expected / 3) ** 2, atol=1e-12)
 
 
 def test_sso_vibrations_fade_with_the_squared_distance():
-    assert sso.vibration(0.5, 2.0) == approx(0.5 * np.exp(-4))
+    assert sso.vibration(0.5, 2.0**2) == approx(0.5 * np.exp(-4))
 
 
 def test_sso_moves_each_spider_as_a_loop_over_its_equations_does():

@@ -1,6 +1,9 @@
 """Prints a study's results, and writes its report and runs.csv."""
 
+import gc
+from contextlib import suppress
 from dataclasses import asdict
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +15,13 @@ from evomlp_cli import terminal
 if TYPE_CHECKING:
     from evomlp_papers.reproduction import Reproduction
     from evomlp_report.analysis import Analysis
+
+
+def load_libraries() -> None:
+    """Imports what `present` needs, so that a thread can do that while the workers are busy."""
+    with suppress(Exception):  # `present` will meet the same error, and report it.
+        import_module("evomlp_papers.reproduction")
+        import_module("matplotlib.backends.backend_pdf")
 
 
 def present(results: Results, as_json: bool, jobs: int | None = None) -> bool:
@@ -73,6 +83,7 @@ def _write_report(
     from evomlp_report.render import NotAllWritten
     from evomlp_report.report import write_report
 
+    gc.freeze()  # Searching those libraries' objects for garbage would delay the exit by 0.3 s.
     sections, citation = (paper.sections, paper.citation) if paper else ([], "")
     try:
         write_report(analysis, sections, citation, jobs)

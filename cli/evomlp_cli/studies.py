@@ -3,6 +3,7 @@
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
+from threading import Thread
 from typing import Any
 
 import typer
@@ -15,7 +16,7 @@ from evomlp.study.folder import default_folder
 from evomlp.study.plan import LoadedProblem, Plan, make_plan
 from evomlp.study.spec import PROBLEM_LISTS, Spec, load_spec
 from evomlp_cli import terminal
-from evomlp_cli.presenting import present
+from evomlp_cli.presenting import load_libraries, present
 from evomlp_papers import require_paper
 from evomlp_report.document import counted
 
@@ -57,6 +58,7 @@ def conduct(plan: Plan, options: dict[str, Any], spec_file: Path | None = None) 
     try:
         with terminal.progress("runs") as show:
             results = run_plan(plan, folder, spec_file, workers, partial(counter.update, show))
+        counter.finish()
         is_all_written = present(results, options["json"], options["jobs"])
     except KeyboardInterrupt:
         terminal.note(f"Interrupted.{counter.sentence} Run the same command again to resume.")
@@ -77,16 +79,26 @@ def conduct(plan: Plan, options: dict[str, Any], spec_file: Path | None = None) 
 
 
 class _StoredRuns:
-    """Passes a study's progress on to `show`, and keeps a sentence on it for an interruption."""
+    """Passes a study's progress on to `show`, and keeps a sentence on it for an interruption.
+
+    Once runs are coming in, it also has the report's libraries loaded in the background.
+    """
 
     def __init__(self) -> None:
         self.sentence = ""
+        self._loader = Thread(target=load_libraries)
 
     def update(self, show: Progress, ended: int, failed: int, size: int) -> None:
         if ended and not self.sentence:
             terminal.note(f"{ended:,} of {size:,} runs are already stored.")
+        if self.sentence and ended < size and not self._loader.ident:
+            self._loader.start()
         self.sentence = f" {ended - failed:,} of {size:,} runs are stored."
         show(ended, failed, size)
+
+    def finish(self) -> None:
+        if self._loader.ident:
+            self._loader.join()
 
 
 def _shape_of(plan: Plan) -> str:

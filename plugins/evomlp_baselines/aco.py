@@ -96,15 +96,15 @@ pages = {702--713},
         terms_per_level = min(count, 1 + int(picks_to_exhaust))
         terms = (excess[:, None] * ratio ** np.arange(terms_per_level)).ravel()
 
-        sorted_count = min(count, int((terms > negligible).sum()))
-        sorted_picks = np.argsort(-terms, kind="stable")[:sorted_count] // terms_per_level
+        (telling,) = (terms > negligible).nonzero()
+        sorted_picks = telling[(-terms[telling]).argsort(kind="stable")[:count]] // terms_per_level
         times_picked = np.bincount(sorted_picks, minlength=self.levels)
         pheromone[:] = self.tau0 + excess * ratio**times_picked
 
         # Once no excess is left the levels tie, and the first of them wins every further pick.
         first_strongest = np.argmax(pheromone >= pheromone.max() - 2 * negligible)
         picks = np.full(count, first_strongest, np.int16)
-        picks[:sorted_count] = sorted_picks
+        picks[: len(sorted_picks)] = sorted_picks
         return picks
 
 

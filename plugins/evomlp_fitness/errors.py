@@ -25,7 +25,7 @@ class _MeanOverRows(evomlp.Fitness):
 
     def slope(self, total: float, targets: Targets) -> float:
         """Returns the derivative of the mean with respect to the total."""
-        return 1 / len(targets)
+        return 1 / len(targets.labels)
 
 
 class MSE(_MeanOverRows):

@@ -45,7 +45,7 @@ class KernelEvaluator(NumPyEvaluator):
         self._block_rows = _BLOCK_ROWS[instructions]
         self._fused = {kind: _KINDS[kind] for kind in get_args(Sum) if network.can_fuse(kind)}
         self._screen = Screen()
-        self._last_batch = LastBatch()
+        self._last_batch = LastBatch(max(1, len(samples)))
 
     def outputs(self, points: Array) -> Array:
         """Returns the outputs (n, rows, outputs) of the networks `points` (n, dimension)."""
@@ -72,18 +72,18 @@ class KernelEvaluator(NumPyEvaluator):
 
     def reduce_within(self, points: Array, kind: Sum, limits: Array) -> Array | None:
         """Does what `reduce` does, but leaves a network once its sum is past its limit."""
-        if kind not in self._fused:
-            return None
-        totals = self._zero_totals(len(points), kind)
-        points = np.ascontiguousarray(points, np.float32)
-        arguments = self._setting, self._fused[kind], points, totals
+        totals: Array | None
         hardest_first = self._screen.hardest_first
-        if hardest_first:
-            limits = np.ascontiguousarray(limits, np.float64)
-            share_met = _kernel.score_within(*arguments, hardest_first, limits)
+        if hardest_first and kind in self._fused:
+            totals = self._zero_totals(len(points), kind)
+            points = np.ascontiguousarray(points, np.float32)
+            screen = hardest_first, np.ascontiguousarray(limits, np.float64)
+            share_met = _kernel.score_within(
+                self._setting, self._fused[kind], points, totals, *screen
+            )
         else:
-            share_met = _kernel.score(*arguments)
-        if self._screen.is_due_after(len(points), share_met):
+            totals, share_met = self.reduce(points, kind), 1.0
+        if totals is not None and self._screen.is_due_after(len(points), share_met):
             self._reorder(points, totals)
         return totals
 

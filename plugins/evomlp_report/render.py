@@ -13,6 +13,8 @@ from pathlib import Path
 import jinja2
 import matplotlib.figure
 import matplotlib.style
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from evomlp.study.folder import MANUSCRIPT, REPORT_FILE, has_lost_its_list
 from evomlp.study.products import Products
@@ -130,13 +132,17 @@ def _draw(source: Figure) -> dict[str, bytes]:
     contents = {}
     with matplotlib.style.context(["default", SETTINGS]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph|constrained_layout|Attempting to set identical")
-        figure = matplotlib.figure.Figure(layout="constrained")
+        layout = ConstrainedLayoutEngine()
+        figure = matplotlib.figure.Figure(layout=layout)
+        FigureCanvasAgg(figure)
         source.draw(figure)
+        # Left to savefig, the layout would be done for each file, with a trial drawing each time.
+        layout.execute(figure)
+        figure.set_layout_engine(None)
         for suffix, metadata in (("png", {}), ("pdf", {"CreationDate": None})):
             buffer = io.BytesIO()
             figure.savefig(buffer, format=suffix, metadata=metadata)
             contents[suffix] = buffer.getvalue()
-            figure.set_layout_engine(None)  # Laying out takes as long as drawing.
     return contents
 
 

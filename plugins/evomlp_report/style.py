@@ -26,13 +26,14 @@ SETTINGS: dict[Any, Any] = {
     "font.size": 8,
     "axes.titlesize": 9,
     "axes.titleweight": "bold",
+    "axes.titley": 1.0,  # Otherwise each drawing measures the axes to find room for the title.
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.formatter.useoffset": False,
     "text.parse_math": False,  # A label with dollars stays text.
     "text.usetex": False,
     "pdf.fonttype": 42,
-    "savefig.dpi": 200,
+    "figure.dpi": 200,
 }
 
 

@@ -37,6 +37,8 @@ class Objective:
         self.evaluator = model.bind(samples)
         # A component's attributes are slow to look up, beside the loss of one small network.
         self._kind, self._from_sum, self._as_loss = fitness.kind, fitness.from_sum, fitness.loss
+        self._sign = -1 if fitness.higher_is_better else 1
+        self._rows = len(samples)
 
     @property
     def has_gradient(self) -> bool:
@@ -67,9 +69,11 @@ class Objective:
 
     def __call__(self, points: Array, cutoffs: Array | None = None) -> Array:
         """Returns the losses (n,) of points (n, dimension). One past its cutoff may be infinity."""
-        if self.threads == 1 or points.size * len(self.samples) <= _WORK_WORTH_THREADS:
+        if self.threads == 1 or points.size * self._rows <= _WORK_WORTH_THREADS:
             return self._losses(points, cutoffs)
+        return self._losses_on_threads(points, cutoffs)
 
+    def _losses_on_threads(self, points: Array, cutoffs: Array | None) -> Array:
         def losses_of(share: slice) -> Array:
             return self._losses(points[share], None if cutoffs is None else cutoffs[share])
 
@@ -107,24 +111,23 @@ class Objective:
     def gradient(self, point: Array) -> tuple[float, Array]:
         """Returns the loss and its gradient (dimension,) at one point."""
         fitness, targets = self.fitness, self.samples.targets
-        sign = -1 if fitness.higher_is_better else 1
         fused = self._sum_and_gradient(point, self._kind) if self._kind else None
         if fused:
             total, gradient = fused
             loss = self._as_loss(self._from_sum(np.array([total]), targets))
-            return float(loss[0]), sign * fitness.slope(total, targets) * gradient
+            return float(loss[0]), self._sign * fitness.slope(total, targets) * gradient
         outputs = self.evaluator.outputs(point[None])
         scale = 1.0
         if not fitness.kind:
             scale = targets.scale
             outputs, targets = targets.restore(outputs), targets.restored
-        output_gradient = sign * scale * fitness.derivative(outputs[0], targets)
+        output_gradient = self._sign * scale * fitness.derivative(outputs[0], targets)
         gradient = self.evaluator.backward(point, output_gradient)
         return float(fitness.loss(fitness.score(outputs, targets))[0]), gradient
 
     def _sum_and_gradient(self, point: Array, kind: Sum) -> tuple[float, Array] | None:
         """A long table is cut into shards of a fixed size, so that threads change no digit."""
-        if len(self.samples) <= _ROWS_PER_SHARD:
+        if self._rows <= _ROWS_PER_SHARD:
             return self.evaluator.reduce_gradient(point, kind)
         by_shard = self._on_threads(lambda shard: shard.reduce_gradient(point, kind), self._shards)
         parts = [part for part in by_shard if part]
@@ -134,7 +137,7 @@ class Objective:
 
     @cached_property
     def _shards(self) -> list[Evaluator]:
-        firsts = range(0, len(self.samples), _ROWS_PER_SHARD)
+        firsts = range(0, self._rows, _ROWS_PER_SHARD)
         shards = [self.samples.take(slice(first, first + _ROWS_PER_SHARD)) for first in firsts]
         return [self.model.bind(shard) for shard in shards]
 

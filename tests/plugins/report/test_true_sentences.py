@@ -11,11 +11,12 @@ import pytest
 from scipy import stats
 
 import evomlp
+from evomlp_mlp import INSTRUCTION_SETS
 from evomlp_report import answer, caveats, methods, statistics, tables
 from evomlp_report.analysis import Analysis
 from evomlp_report.contests import Contest
 from evomlp_report.report import write_report
-from support import HILL, ROOT, pumps, run_here, small_spec, write, write_csv
+from support import HILL, ROOT, pumps, run_here, small_spec, timeless, write, write_csv
 
 pytestmark = pytest.mark.usefixtures("no_figures")
 
@@ -24,6 +25,34 @@ def methods_of(results):
     """Returns the methods paragraph without its citations."""
     pieces = methods.paragraph(Analysis(results), "")
     return "".join(piece for piece in pieces if isinstance(piece, str))
+
+
+@pytest.mark.skipif(not INSTRUCTION_SETS, reason="only the kernel saves time by cutoffs")
+def test_the_report_says_whose_seconds_are_with_cutoffs_and_they_change_nothing_else():
+    spec = small_spec(optimizers=["gwo", "mvo", "pso"], problems=["sphere"])
+    results, without = run_here(spec), run_here(spec | {"cutoffs": False}, out="without")
+    assert timeless(results) == timeless(without)
+    sentence = "The seconds of gwo and pso on xor and cosine are with cutoffs"
+    assert sentence in " ".join(answer.headline(Analysis(results)))
+    assert sentence in methods_of(results)
+    write_report(Analysis(results))
+    assert "cutoffs for gwo and pso" in Path("study/manuscript/tables/xor-score.tex").read_text()
+    assert "seconds of" not in methods_of(without)
+
+
+def test_the_report_of_a_crowd_says_what_it_leaves_out(monkeypatch):
+    for module in ("analysis", "answer", "contests", "document", "methods", "report"):
+        monkeypatch.setattr(f"evomlp_report.{module}.MOST_NAMES", 13)
+    optimizers = [f"pso[population={size}]" for size in range(2, 16)]
+    page = write_report(Analysis(run_here(small_spec(optimizers=optimizers)))).read_text("utf-8")
+    assert "Of the 14 optimizers, the figures show the 12 best" in page
+    assert "p is Bonferroni-adjusted over all 91 pairs" in page
+    assert "Holm-adjusted" not in page
+    assert "pso[population=11] and 4 others" in page or not INSTRUCTION_SETS
+    assert not [
+        *Path("study/manuscript").glob("*/*pairs*"),
+        *Path("study/manuscript").glob("*/wins*"),
+    ]
 
 
 def test_tied_leaders_get_one_verdict_in_any_order():

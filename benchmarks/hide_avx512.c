@@ -14,7 +14,9 @@
 #include <ucontext.h>
 #include <unistd.h>
 
-static long allow_cpuid(int is_allowed) { return syscall(SYS_arch_prctl, ARCH_SET_CPUID, is_allowed); }
+static long allow_cpuid(int is_allowed) {
+    return syscall(SYS_arch_prctl, ARCH_SET_CPUID, is_allowed);
+}
 
 static void answer(int number, siginfo_t *info, void *context) {
     greg_t *registers = ((ucontext_t *)context)->uc_mcontext.gregs;
@@ -36,7 +38,7 @@ static void answer(int number, siginfo_t *info, void *context) {
 __attribute__((constructor)) static void hide(void) {
     sigaction(SIGSEGV, &(struct sigaction){.sa_sigaction = answer, .sa_flags = SA_SIGINFO}, NULL);
     if (allow_cpuid(0)) {
-        fputs("This processor or system cannot make CPUID fault, so AVX-512 stays visible.\n", stderr);
+        fputs("This machine cannot make CPUID fault, so AVX-512 stays visible.\n", stderr);
         exit(1);
     }
 }

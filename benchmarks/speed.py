@@ -17,24 +17,11 @@ from statistics import fmean, geometric_mean
 
 import numpy as np
 
-import evomlp
 import installs
-from evomlp_papers import spec_text
-from evomlp_training import Training
-from workload import pin_to_one_core, print_table
+from workload import pin_to_one_core, print_table, training_rows
 
 OPTIMIZERS = ["pso", "gwo", "dgco", "mvo", "ga"]
 SEEDS, REPEATS = 5, 3
-
-
-def training_rows():
-    """Yields the DGCO paper's five tables as it splits them, then wdbc and diabetes."""
-    entries = json.loads(spec_text("dgco-2024"))["datasets"]
-    for entry in [*entries, {"name": "wdbc"}, {"name": "diabetes"}]:
-        problem = Training(dataset=entry["name"], split=entry.get("split", {}))
-        table = problem.load()
-        parts = problem.settle(table).parts_of(evomlp.Run(data=table))
-        yield entry["name"], parts.train.astype(np.float32)
 
 
 def measure(samples, pythons, variables):

@@ -1,5 +1,6 @@
-"""What the benchmarks share. The speed workload is a sigmoid network, MSE and random rows."""
+"""What the benchmarks share."""
 
+import json
 import os
 import time
 from collections.abc import Callable
@@ -8,9 +9,10 @@ import numpy as np
 
 import evomlp
 from evomlp.registry import installed
+from evomlp_papers import spec_text
+from evomlp_training import Training
 
 AGENTS = 200
-Shape = tuple[int, int, int]  # rows, inputs, hidden
 
 
 def samples(rows: int, inputs: int) -> evomlp.Samples:
@@ -20,6 +22,16 @@ def samples(rows: int, inputs: int) -> evomlp.Samples:
     return evomlp.Samples(
         features, evomlp.Targets(labels[:, None].astype(np.float32), labels, ("no", "yes"))
     )
+
+
+def training_rows():
+    """Yields the DGCO paper's five tables as it splits them, then wdbc and diabetes."""
+    entries = json.loads(spec_text("dgco-2024"))["datasets"]
+    for entry in [*entries, {"name": "wdbc"}, {"name": "diabetes"}]:
+        problem = Training(dataset=entry["name"], split=entry.get("split", {}))
+        table = problem.load()
+        parts = problem.settle(table).parts_of(evomlp.Run(data=table))
+        yield entry["name"], parts.train.astype(np.float32)
 
 
 def fastest(work: Callable[[], object], repeats: int) -> float:

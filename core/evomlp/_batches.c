@@ -68,7 +68,7 @@ static PyObject *settle(PyObject *self, PyObject *args) {
         const double *cutoff = cutoffs.buf ? cutoffs.buf : loss;
         ptrdiff_t count = losses.len / (ptrdiff_t)sizeof(double);
         for (ptrdiff_t i = 0; i < count; i++)
-            loss[i] = (loss[i] != loss[i]) | (loss[i] > cutoff[i]) ? INFINITY : loss[i];
+            loss[i] = ((loss[i] != loss[i]) | (loss[i] > cutoff[i])) ? INFINITY : loss[i];
         for (ptrdiff_t i = 0; i < count; i++)
             if (loss[i] < lowest) lowest = loss[i], winner = i;
     }

@@ -40,7 +40,8 @@ static int open_array(PyObject *object, int flags, struct matrix *matrix) {
 
 static int open_floats(PyObject *object, int is_written, struct matrix *matrix) {
     if (!is_written && PyFloat_Check(object)) {
-        *matrix = (struct matrix){.number = (float)PyFloat_AsDouble(object), .rows = 1, .columns = 1};
+        matrix->number = (float)PyFloat_AsDouble(object);
+        matrix->rows = matrix->columns = 1;
         matrix->values = &matrix->number;
         return 1;
     }
@@ -175,7 +176,8 @@ static PyObject *run_step(const struct step *step, PyObject *const *args, Py_ssi
 #define AVX2
 #define AVX512
 #endif
-#define VARIANTS(name) VARIANT(name, _baseline, ) VARIANT(name, _avx2, AVX2) VARIANT(name, _avx512, AVX512)
+#define VARIANTS(name) \
+    VARIANT(name, _baseline, ) VARIANT(name, _avx2, AVX2) VARIANT(name, _avx512, AVX512)
 #define STEP(name, written, arrays, numbers)                                                      \
     VARIANTS(name)                                                                                \
     static PyObject *name##_binding(PyObject *self, PyObject *const *args, Py_ssize_t count) {    \
@@ -199,7 +201,8 @@ static PyObject *look_up_binding(PyObject *self, PyObject *args) {
     PyObject *out, *table;
     if (!PyArg_ParseTuple(args, "KOO", &key, &out, &table)) return NULL;
     struct matrix all[2] = {0};
-    int fits = open_floats(out, 1, all) && open_floats(table, 0, all + 1) && all[1].columns == 1 << 16;
+    int fits = open_floats(out, 1, all) && open_floats(table, 0, all + 1) &&
+               all[1].columns == 1 << 16;
     struct chunk chunk = keyed_chunk(key);
     chunk.arrays[0] = all->values, chunk.size = all->rows * all->columns;
     chunk.arrays[1] = all[1].values;
@@ -272,6 +275,8 @@ static PyMethodDef methods[] = {
     {NULL, NULL, 0, NULL},
 };
 
-static struct PyModuleDef module = {PyModuleDef_HEAD_INIT, .m_name = "_steps", .m_methods = methods};
+static struct PyModuleDef module = {
+    PyModuleDef_HEAD_INIT, .m_name = "_steps", .m_methods = methods
+};
 
 PyMODINIT_FUNC PyInit__steps(void) { return PyModuleDef_Init(&module); }

@@ -31,7 +31,9 @@ INLINE uint32_t word_at(uint32_t counter, uint32_t salt) {
 INLINE uint32_t second_word(uint32_t word) { return word * GOLDEN; }
 
 /* Is uniform from -reach to reach. */
-INLINE float around_zero(uint32_t word, float reach) { return (float)(int32_t)word * (reach * 0x1p-31f); }
+INLINE float around_zero(uint32_t word, float reach) {
+    return (float)(int32_t)word * (reach * 0x1p-31f);
+}
 
 /* Is uniform from 0 to just below 1. */
 INLINE float below_one(uint32_t word) { return (float)(int32_t)(word >> 8) * 0x1p-24f; }
@@ -124,7 +126,8 @@ static void swap_tail(float *restrict first, float *restrict second, ptrdiff_t f
 }
 
 /* Redraws one value of a point. */
-static void mutate(uint32_t word, float *point, const float *lower, const float *upper, ptrdiff_t size) {
+static void mutate(uint32_t word, float *point, const float *lower, const float *upper,
+                   ptrdiff_t size) {
     ptrdiff_t i = (uint64_t)word * size >> 32;
     float value = lower[i] + (upper[i] - lower[i]) * below_one(second_word(word));
     point[i] = value < upper[i] ? value : upper[i];
@@ -139,7 +142,7 @@ static void inherit(struct chunk c, const float *parents, const float *edges, pt
     for (ptrdiff_t edge = 0; edge < count - 1; edge++)
         passed[edges[edge] >= 0 && edges[edge] < 1 ? 1 + (int)(edges[edge] * SECTORS) : SECTORS]++;
     for (int sector = 1; sector < SECTORS; sector++) passed[sector] += passed[sector - 1];
-    FOR_EACH_VALUE {
+    for (ptrdiff_t i = 0; i < c.size; i++, c.counter += GOLDEN) {
         uint32_t word = word_at(c.counter, c.salt);
         float stop = below_one(word);
         ptrdiff_t parent = passed[word / (UINT32_MAX / SECTORS + 1)];

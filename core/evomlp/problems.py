@@ -5,6 +5,7 @@ turns the best point into an `Assessment`. The problem's `Description` tells a r
 the assessments.
 """
 
+import inspect
 from abc import abstractmethod
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -64,7 +65,9 @@ class Instance:
     """The task of one run: a loss to minimise within a box.
 
     Attributes:
-        loss: Maps points (n, dimension), which are read-only, to losses (n,).
+        loss: Maps points (n, dimension), which are read-only, to losses (n,). If its second
+            parameter is `cutoffs=None`, it may get a cutoff for each point (n,), and then save time
+            by giving infinity for a loss above that. All other losses must stay exactly the same.
         lower: The least value of each coordinate, as (dimension,) or one number for all.
         upper: The greatest value, likewise. One of the two must show the dimension.
         assess: Maps the best point (dimension,) and its loss to the run's scores. It is called
@@ -76,11 +79,9 @@ class Instance:
         good_enough: The run ends as soon as a loss is this low. In a study, `assess` then gets
             this as the loss, so that all runs which reach it tie.
         on_improvement: Is called with each new best point.
-        loss_with_cutoffs: A quicker `loss`, which also gets a cutoff for each point (n,). It may
-            give infinity where the loss is above the cutoff, and must equal `loss` elsewhere.
     """
 
-    loss: Callable[[Array], ArrayLike]
+    loss: Callable[..., ArrayLike]
     lower: ArrayLike
     upper: ArrayLike
     assess: Callable[[Array, float], Assessment] | None = None
@@ -90,12 +91,20 @@ class Instance:
     seed: int | Sequence[int] | None = None
     good_enough: float | None = None
     on_improvement: Callable[[Array], None] | None = None
-    loss_with_cutoffs: Callable[[Array, Array], ArrayLike] | None = None
 
     @property
     def dimension(self) -> int:
         """The number of coordinates of a point."""
         return max(np.size(self.lower), np.size(self.upper))
+
+    @property
+    def takes_cutoffs(self) -> bool:
+        """Whether `loss` does. A loss that wraps it, as to add a penalty, therefore gets none."""
+        try:
+            parameters = list(inspect.signature(self.loss, follow_wrapped=False).parameters)
+        except ValueError:  # Compiled code may have no signature.
+            return False
+        return parameters[1:2] == ["cutoffs"]
 
 
 class Score(Options):

@@ -125,6 +125,7 @@ class Search:
         if evaluations < 1 or evaluations != int(evaluations):
             raise InputError(f"evaluations must be a whole number, at least 1, not {evaluations!r}")
         self._instance = instance
+        self._takes_cutoffs = instance.takes_cutoffs
         self.dtype: np.dtype[Any] = np.dtype(instance.precision)
         self.lower, self.upper = checked_box(instance.lower, instance.upper, self.dtype)
         self.dimension = len(self.lower)
@@ -240,11 +241,11 @@ class Search:
         bounds = None if cutoffs is None else self._bounds(cutoffs, count)[:left]
         batch, broken = self._admit(batch[:left])
         instance, count = self._instance, len(batch)
-        if bounds is None or instance.loss_with_cutoffs is None:
+        if bounds is None or not self._takes_cutoffs:
             losses = np.array(instance.loss(batch), np.float64)
         else:
             self._conduct.used_cutoffs = True
-            losses = np.array(instance.loss_with_cutoffs(batch, bounds), np.float64)
+            losses = np.array(instance.loss(batch, bounds), np.float64)
         if losses.shape != (count,):
             wanted = f"one loss for each of {count} points"
             raise SearchError(f"the function must give {wanted}, not {losses.shape}")
@@ -353,7 +354,7 @@ class Search:
                     f"not {given.dtype.name} of shape {given.shape}"
                 )
             bounds = np.maximum(given, self.best_loss, out=np.empty(count), dtype=np.float64)
-        bounds.setflags(False)
+        bounds.setflags(write=False)
         return bounds
 
     def _admit(self, view: Array) -> tuple[Array, Array | None]:

@@ -1,8 +1,8 @@
 /* Scores a population of multilayer perceptrons, with rows in the vector lanes.
  *
- * This file is the Python binding and the choice of instructions. The arithmetic is in
- * _kernel_variant.h, which is compiled once for each instruction set. packing.py packs the data into
- * blocks of rows, column by column.
+ * This file is the Python binding and the choice of instructions. The arithmetic is in the files of
+ * _kernel_variant.h, which is compiled once for each instruction set. packing.py packs the data
+ * into blocks of rows, column by column.
  */
 #define Py_LIMITED_API 0x030B0000
 #define PY_SSIZE_T_CLEAN
@@ -32,7 +32,7 @@
 #define PAGE_BYTES (256 * 1024)
 #define MOST_SLOTS 32
 
-/* Both enums are in the order of the tuples in kernel.py. */
+/* Both enums must agree with kernel.py. */
 enum activation { SIGMOID, TANH, RELU, LINEAR, SOFTMAX, ACTIVATIONS };
 enum kind { OUTPUTS, SQUARED_ERROR, ABSOLUTE_ERROR, LOG_LOSS, CONFUSION, KINDS };
 
@@ -182,7 +182,8 @@ static PyObject *new_setting(PyObject *self, PyObject *args) {
     if (PyArg_ParseTuple(args, "iy*iiffny*y*", &job->variant, &setting->sizes, &job->hidden,
                          &job->output, &job->slant, &job->threshold, &job->rows, &setting->inputs,
                          &setting->targets))
-        capsule = complete_setting(setting) ? PyCapsule_New(setting, SETTING, drop_capsule) : refuse();
+        capsule = complete_setting(setting) ? PyCapsule_New(setting, SETTING, drop_capsule)
+                                            : refuse();
     if (!capsule) drop(setting);
     return capsule;
 }
@@ -207,12 +208,14 @@ static int open_call(struct call *call, PyObject *const *args, Py_ssize_t count)
     if (PyObject_GetBuffer(args[2], &call->points, PyBUF_SIMPLE)) return 0;
     if (PyObject_GetBuffer(args[3], &call->results, PyBUF_WRITABLE)) return 0;
     job->kind = kind, job->points = call->points.buf, job->results = call->results.buf;
-    job->networks = call->points.len / (job->dimension * (ptrdiff_t)sizeof(float));
+    ptrdiff_t network_bytes = job->dimension * sizeof(float);
+    job->networks = call->points.len / network_bytes;
     ptrdiff_t classes = job->outputs == 1 ? 2 : job->outputs;
     job->cells = kind == CONFUSION ? classes * classes : 1;
-    if (kind == OUTPUTS) job->cells = job->outputs * job->blocks * variants[job->variant].block_rows;
+    if (kind == OUTPUTS)
+        job->cells = job->outputs * job->blocks * variants[job->variant].block_rows;
     job->result_bytes = job->cells * (kind == OUTPUTS ? sizeof(float) : sizeof(double));
-    return call->points.len == job->networks * job->dimension * (ptrdiff_t)sizeof(float) || refuse();
+    return call->points.len % network_bytes == 0 || refuse();
 }
 
 /* Takes the same setting with its rows in another order, and a limit for each network. */
@@ -224,7 +227,8 @@ static int open_limits(struct call *call, PyObject *const *args) {
     job->reordered_inputs = other->inputs, job->reordered_targets = other->targets;
     int fits = other->variant == job->variant && other->rows == job->rows &&
                other->sizes[0] == job->sizes[0] && other->outputs == job->outputs &&
-               call->limits.len == job->networks * (ptrdiff_t)sizeof(double) && job->kind != OUTPUTS;
+               call->limits.len == job->networks * (ptrdiff_t)sizeof(double) &&
+               job->kind != OUTPUTS;
     return fits || refuse();
 }
 
@@ -357,7 +361,8 @@ static PyObject *instruction_sets(PyObject *self, PyObject *unused) {
 }
 
 static PyMethodDef methods[] = {
-    {"new_setting", new_setting, METH_VARARGS, "Check a network's shape and packed rows, and keep them."},
+    {"new_setting", new_setting, METH_VARARGS,
+     "Check a network's shape and packed rows, and keep them."},
     {"score", (PyCFunction)(void (*)(void))score, METH_FASTCALL,
      "Write each network's outputs or sum into the results, which hold zeros."},
     {"score_within", (PyCFunction)(void (*)(void))score_within, METH_FASTCALL,

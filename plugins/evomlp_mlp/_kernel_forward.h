@@ -52,8 +52,9 @@ INLINE void NAME(dense)(const int vectors, const struct slot *slots, int count, 
 }
 
 /* Runs a statement on the first `vectors` vectors `x` of so many columns. */
-#define EACH(statement) \
-    _Pragma("GCC unroll 4") for (vec *x = z; x < z + columns * COLUMN; x += 1 + (vectors == 1)) statement
+#define EACH(statement)     \
+    _Pragma("GCC unroll 4") \
+    for (vec *x = z; x < z + columns * COLUMN; x += vectors == 1 ? COLUMN : 1) statement
 
 INLINE void NAME(activate)(int activation, float slant, ptrdiff_t columns, int vectors, vec *z) {
     if (activation == SIGMOID) EACH(*x = NAME(sigmoid)(*x, slant));

@@ -14,8 +14,9 @@ INLINE vec NAME(error_slope)(int kind, vec error) {
 /* Returns the delta of a sigmoid or linear output. */
 INLINE vec NAME(separate_delta)(const struct job *job, vec z, vec y, vec label) {
     if (job->output == LINEAR) return NAME(error_slope)(job->kind, z - y);
+    mask positive = label > 0.0f;
     if (job->kind == LOG_LOSS)
-        return NEGATE(label > 0.0f, NAME(sigmoid)(NEGATE(label > 0.0f, z), job->slant)) * job->slant;
+        return NEGATE(positive, NAME(sigmoid)(NEGATE(positive, z), job->slant)) * job->slant;
     vec error = NEGATE(y > 0.5f, NAME(mirrored_error)(z, y, job->slant));
     /* The derivative s (1 - s) is symmetric, and the smaller of s and 1 - s does not round. */
     vec smaller = NAME(sigmoid)(-ABS(z), job->slant);

@@ -22,8 +22,9 @@ static uint32_t entry_of(const float *point, ptrdiff_t dimension) {
 static void find_neighbours(const struct job *job, const char **same_as) {
     for (ptrdiff_t network = 0; network < job->networks; network++) {
         const float *point = job->points + network * job->dimension;
-        int is_repeat = network && are_equal(point, point - job->dimension, job->dimension);
-        same_as[network] = is_repeat ? (char *)job->results + (network - 1) * job->result_bytes : NULL;
+        same_as[network] = NULL;
+        if (network && are_equal(point, point - job->dimension, job->dimension))
+            same_as[network] = (char *)job->results + (network - 1) * job->result_bytes;
     }
 }
 

@@ -53,12 +53,18 @@ class Objective:
         return self.fitness.limit(np.zeros(1), self.samples.targets) is not None
 
     def instance(
-        self, box: tuple[float, float], start: tuple[float, float], seed: Sequence[int]
+        self,
+        box: tuple[float, float],
+        start: tuple[float, float],
+        seed: Sequence[int],
+        cutoffs: bool = True,
     ) -> Instance:
-        """Returns what `evomlp.solve` takes, with one box and start for every weight."""
+        """Returns what `evomlp.solve` takes, with one box and start for every weight.
+
+        Its loss takes cutoffs if they are wanted and can save time.
+        """
         return Instance(
-            loss=self.__call__,
-            loss_with_cutoffs=self.__call__ if self.can_cut else None,
+            loss=self.__call__ if cutoffs and self.can_cut else self._whole_losses,
             lower=np.broadcast_to(box[0], self.evaluator.dimension),
             upper=box[1],
             gradient=self.gradient if self.has_gradient else None,
@@ -72,6 +78,9 @@ class Objective:
         if self.threads == 1 or points.size * self._rows <= _WORK_WORTH_THREADS:
             return self._losses(points, cutoffs)
         return self._losses_on_threads(points, cutoffs)
+
+    def _whole_losses(self, points: Array) -> Array:
+        return self(points)
 
     def _losses_on_threads(self, points: Array, cutoffs: Array | None) -> Array:
         def losses_of(share: slice) -> Array:

@@ -62,10 +62,8 @@ class TrainingOnTable(evomlp.Problem):
         samples = parts.train.astype(self.precision)
         objective = Objective(self.model, self.fitness, samples, run.threads)
         assessor = Assessor(objective, self.measures, parts, run.data)
-        instance = objective.instance(self.box, self.start, _seed_of(run))
         return replace(
-            instance,
-            loss_with_cutoffs=instance.loss_with_cutoffs if self.cutoffs else None,
+            objective.instance(self.box, self.start, _seed_of(run), self.cutoffs),
             assess=assessor.assess,
             on_improvement=assessor.validate if parts.validation else None,
         )
@@ -173,8 +171,8 @@ class Training(TrainingOnTable):
             "checksum": table.checksum,
             "credit": table.credit,
             "notes": tuple(table.notes),
-            # The table, its split, and the encoded rows in both precisions and packed.
-            "memory": 40 * len(table) * (parts.encoding.width + 2),
+            # The table, its split, and the encoded rows in both precisions, packed and reordered.
+            "memory": 48 * len(table) * (parts.encoding.width + 2),
             "work": float(dimension * len(parts.train)),
             "no_gradient": _why_no_gradient(settled),
             "ignored": ignored,

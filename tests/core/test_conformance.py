@@ -218,13 +218,10 @@ def test_a_model_that_cuts_a_tie_is_caught():
 def test_a_problem_that_cuts_a_tie_is_caught():
     class Hasty(evomlp.Problem):
         def instance(self, run):
-            def loss(points):
-                return points.sum(axis=1)
+            def loss(points, cutoffs=np.inf):
+                return np.where(points[:, 0] < cutoffs, points[:, 0], np.inf)
 
-            def quicker(points, cutoffs):
-                return np.where(loss(points) < cutoffs, loss(points), np.inf)
-
-            return evomlp.Instance(loss, [0, 0], 1, loss_with_cutoffs=quicker)
+            return evomlp.Instance(loss, [0, 0], 1)
 
     with pytest.raises(CheckFailure, match="within its cutoff changed"):
         check_problem(Hasty)

@@ -10,9 +10,9 @@ from evomlp import Instance, Search, SearchError, operators
 from evomlp.search import BudgetSpent
 
 
-def search_on_a_line(evaluations=100, **details):
+def search_on_a_line(evaluations=100, loss=lambda x: x[:, 0]):
     """Returns a search whose loss is the only coordinate, and whose best loss is 2."""
-    search = Search(Instance(lambda x: x[:, 0], [0], 10, **details), evaluations)
+    search = Search(Instance(loss, [0], 10), evaluations)
     search.evaluate([[2]])
     return search
 
@@ -50,14 +50,15 @@ def test_cutoffs_of_the_wrong_form_are_refused_at_no_cost(cutoffs):
 def test_the_loss_gets_the_cutoffs_of_the_points_that_the_budget_allows():
     given = []
 
-    def quicker(points, cutoffs):
-        given.append(cutoffs.tolist())
+    def quicker(points, cutoffs=None):
+        given.append(cutoffs)
         return points[:, 0]
 
-    search = search_on_a_line(evaluations=3, loss_with_cutoffs=quicker)
+    search = search_on_a_line(evaluations=3, loss=quicker)
     with pytest.raises(BudgetSpent):
         search.evaluate([[3], [4], [5]], cutoffs=[1, 6, 7])
-    assert given == [[2, 6]]
+    assert given[0] is None
+    assert given[1].tolist() == [2, 6]
 
 
 @pytest.mark.parametrize(
@@ -65,8 +66,8 @@ def test_the_loss_gets_the_cutoffs_of_the_points_that_the_budget_allows():
     [("pso", True, True), ("pso", False, False), ("mvo", True, False)],
 )
 def test_a_result_says_whether_cutoffs_could_save_it_time(optimizer, can_cut, used):
-    quicker = (lambda x, cutoffs: x[:, 0]) if can_cut else None
-    instance = Instance(lambda x: x[:, 0], [0], 10, loss_with_cutoffs=quicker)
+    loss = (lambda x, cutoffs=None: x[:, 0]) if can_cut else (lambda x, scale=1: scale * x[:, 0])
+    instance = Instance(loss, [0], 10)
     assert evomlp.solve(instance, optimizer, 200).conduct.used_cutoffs is used
 
 

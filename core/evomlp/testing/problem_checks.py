@@ -96,17 +96,17 @@ def gives_the_scores_it_describes(problem: Problem) -> None:
         require(score.column in scores, f"it gave {', '.join(scores)}, and no {score.column}")
 
 
-@PROMISES.add("Give exactly what `loss` gives, unless that is above the point's cutoff.")
+@PROMISES.add("Give exactly the loss that it has without cutoffs, unless that is above its cutoff.")
 def cuts_only_losers(problem: Problem) -> None:
-    """Its `loss_with_cutoffs` changes no loss that is within its cutoff."""
+    """Given cutoffs, it changes no loss that is within its own."""
     first = _FirstRun.of(problem)
-    quicker = first.instance().loss_with_cutoffs
-    if quicker is None:
-        raise Inapplicable("it has no loss_with_cutoffs")
+    instance = first.instance()
+    if not instance.takes_cutoffs:
+        raise Inapplicable("its loss takes no cutoffs")
     losses = first.losses()
     for cutoff in losses[np.isfinite(losses)]:
         with global_generators_seeded(0):
-            given = np.asarray(quicker(first.points, np.full(_POINTS, cutoff)))
+            given = np.asarray(instance.loss(first.points, np.full(_POINTS, cutoff)))
         wins = losses <= cutoff
         require(np.array_equal(given[wins], losses[wins]), "a loss within its cutoff changed")
         require(not (given[~wins] <= cutoff).any(), "a loser came back within its cutoff")

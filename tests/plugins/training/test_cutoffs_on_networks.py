@@ -1,5 +1,6 @@
 """On a network, cutoffs save work and change no step of any optimizer."""
 
+import functools
 import hashlib
 from dataclasses import replace
 
@@ -73,16 +74,28 @@ def test_on_a_real_table_the_kernel_leaves_many_wolves_and_the_path_is_the_same(
     objective = on_wdbc(fitness)
     was_left = []
 
-    def quicker(points, cutoffs):
+    def quicker(points, cutoffs=None):
         losses = objective(points, cutoffs)
         was_left.extend(np.isinf(losses))
         return losses
 
     instance = objective.instance((-10, 10), (-1, 1), [0])
-    evomlp.solve(replace(instance, loss_with_cutoffs=quicker), "gwo", 3000)
+    evomlp.solve(replace(instance, loss=quicker), "gwo", 3000)
     assert np.mean(was_left) > 1 / 3
     with_cutoffs = path(objective, "gwo", 3000, with_cutoffs=True)
     assert with_cutoffs == path(objective, "gwo", 3000, with_cutoffs=False)
+
+
+def test_a_loss_that_wraps_the_networks_is_the_one_that_is_minimised():
+    instance = on_wdbc("mse").instance((-10, 10), (-1, 1), [0])
+
+    @functools.wraps(instance.loss)
+    def with_a_penalty(points):
+        return instance.loss(points) + 5
+
+    result = evomlp.solve(replace(instance, loss=with_a_penalty), "pso", 500)
+    assert result.loss > 5
+    assert not result.conduct.used_cutoffs
 
 
 def test_threads_change_no_step(monkeypatch):

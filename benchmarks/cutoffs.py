@@ -5,6 +5,7 @@
 The runs are those of speed.py, and one column trains on F1.
 """
 
+from dataclasses import replace
 from statistics import geometric_mean
 
 import numpy as np
@@ -22,7 +23,7 @@ SEEDS = 3
 def gain(samples, optimizer, fitness):
     def run(seed, cutoffs):
         objective = Objective(MLP(), resolve(evomlp.Fitness, fitness), samples)
-        instance = objective.instance((-10, 10), (-1, 1), [seed], cutoffs)
+        instance = replace(objective.instance((-10, 10), (-1, 1), [seed]), cutoffs=cutoffs)
         return evomlp.solve(instance, f"{optimizer}[population={AGENTS}]", 70_000)
 
     seconds = np.zeros(2)

@@ -50,9 +50,8 @@ def measure(rows, inputs, hidden):
     square = np.ones((1024, 1024), np.float32)
     works = [lambda: square @ square, lambda: one_at_a_time(*exact)]
     for evaluator in evaluators:
-        batches = itertools.cycle(
-            [points, -points]
-        )  # The kernel would copy a repeated batch's sums.
+        # The kernel would only copy the sums of a batch that came twice running.
+        batches = itertools.cycle([points, -points])
         works.append(lambda e=evaluator, b=batches: e.reduce(next(b), "squared_error"))
     times = [[fastest(work, 2) for work in works] for _ in range(ROUNDS)]
     sgemm, loop, *others = np.min(times, axis=0)

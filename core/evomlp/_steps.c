@@ -157,9 +157,13 @@ static PyObject *run_step(const struct step *step, PyObject *const *args, Py_ssi
         return NULL;
     }
     struct chunk chunk = keyed_chunk(PyLong_AsUnsignedLongLong(args[0]));
-    for (int i = 0; i < step->numbers && !PyErr_Occurred(); i++)
-        chunk.numbers[i] = (float)PyFloat_AsDouble(args[1 + step->arrays + i]);
     if (PyErr_Occurred()) return NULL;
+    for (int i = 0; i < step->numbers; i++) {
+        PyObject *number = args[1 + step->arrays + i];
+        if (!PyFloat_Check(number) && !PyLong_Check(number)) Py_RETURN_FALSE;
+        chunk.numbers[i] = (float)PyFloat_AsDouble(number);
+        if (PyErr_Occurred()) return NULL;
+    }
     struct matrix all[MOST_ARRAYS] = {0};
     int fits = 1;
     for (int i = 0; i < step->arrays && fits; i++)

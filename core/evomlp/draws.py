@@ -58,7 +58,7 @@ class Draws:
             other._words = self._words * _GOLDEN
         return other
 
-    def around_zero(self, reach: float) -> Array:
+    def around_zero(self, reach: float | Array) -> Array:
         """Returns the draws as uniform from -reach to reach."""
         if self._words is None:
             return reach * (2 * self._rng.random(self._shape) - 1)

@@ -182,7 +182,7 @@ class Fitness(Component):
         """Optional, with a `kind`: maps losses (n,) to the sums past which a loss is surely higher.
 
         For "confusion" they are numbers of mistakes. With these limits, a model can leave a loser
-        early. A subclass that changes `from_sum` or `loss` does not inherit them. None declines.
+        early. A subclass that changes how the loss is made does not inherit them. None declines.
         """
         return None
 
@@ -198,17 +198,26 @@ class Fitness(Component):
         return self.slope(total, targets) * sums.derivative(self.kind, outputs, targets)
 
     @property
+    def fused_kind(self) -> sums.Sum | None:
+        """Its `kind`, unless a subclass has since written a `score` of its own."""
+        return self.kind if self._still_holds({"kind", "from_sum"}, despite={"score"}) else None
+
+    @property
     def has_derivative(self) -> bool:
-        """Whether it defines `derivative` or `slope`."""
-        cls = type(self)
-        return cls.derivative is not Fitness.derivative or cls.slope is not Fitness.slope
+        """Whether it has a `derivative` or a `slope` that is no older than its `score`."""
+        return self._still_holds({"derivative", "slope"}, despite={"score"})
 
     @property
     def has_limit(self) -> bool:
-        """Whether it has a `limit` that was written for its own `from_sum` and `loss`."""
+        """Whether it has a `limit` that is no older than anything else that makes its loss."""
+        formula = {"score", "from_sum", "loss", "ideal", "higher_is_better"}
+        return self.fused_kind is not None and self._still_holds({"limit"}, despite=formula)
+
+    def _still_holds(self, shortcuts: set[str], despite: set[str]) -> bool:
+        """Returns whether a shortcut is defined, and no subclass has changed what it rests on."""
         for cls in type(self).__mro__:
-            if {"limit", "from_sum", "loss"} & vars(cls).keys():
-                return cls is not Fitness and "limit" in vars(cls) and self.kind is not None
+            if (shortcuts | despite) & vars(cls).keys():
+                return cls is not Fitness and bool(shortcuts & vars(cls).keys())
         return False
 
     def loss(self, scores: Array) -> Array:

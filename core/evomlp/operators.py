@@ -4,6 +4,7 @@ import numpy as np
 
 from evomlp import draws
 from evomlp.data import Array
+from evomlp.errors import SearchError
 from evomlp.search import Search
 
 _HUGE = 1e150  # Its square is still finite.
@@ -129,6 +130,7 @@ def keep_better(
     Returns:
         Booleans of shape (n,), true where the trial was accepted.
     """
+    _require_a_loss_for_each(points, losses)
     if isinstance(trial_losses, Search):
         trial_losses = trial_losses.evaluate(trials, cutoffs=losses)
     accepted = trial_losses <= losses if ties else trial_losses < losses
@@ -155,6 +157,7 @@ def fittest(
         Points of shape (count, dimension) and their losses of shape (count,), best first. There
         are fewer if n + m is less than `count`.
     """
+    _require_a_loss_for_each(points, losses)
     to_beat = None
     if 0 < count <= len(losses):
         to_beat = np.sort(losses)[count - 1]
@@ -166,6 +169,13 @@ def fittest(
     all_losses = np.concatenate([losses, rival_losses])
     order = all_losses.argsort(kind="stable")[:count]
     return np.concatenate([points, rivals]).take(order, axis=0), all_losses[order]
+
+
+def _require_a_loss_for_each(points: Array, losses: Array) -> None:
+    if isinstance(points, Search):
+        raise SearchError("the search goes last, in place of the new losses")
+    if len(points) != len(losses):
+        raise SearchError(f"{len(points)} points came with {len(losses)} losses")
 
 
 def mutate_one_coordinate(search: Search, points: Array, rows: Array) -> None:

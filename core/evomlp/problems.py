@@ -79,6 +79,7 @@ class Instance:
         good_enough: The run ends as soon as a loss is this low. In a study, `assess` then gets
             this as the loss, so that all runs which reach it tie.
         on_improvement: Is called with each new best point.
+        cutoffs: Whether an optimizer's cutoffs apply. If not, it gets every loss as it is.
     """
 
     loss: Callable[..., ArrayLike]
@@ -91,6 +92,7 @@ class Instance:
     seed: int | Sequence[int] | None = None
     good_enough: float | None = None
     on_improvement: Callable[[Array], None] | None = None
+    cutoffs: bool = True
 
     @property
     def dimension(self) -> int:

@@ -238,7 +238,9 @@ class Search:
             self._end()
         if not count:
             return self._evaluate_nothing()
-        bounds = None if cutoffs is None else self._bounds(cutoffs, count)[:left]
+        bounds = None
+        if cutoffs is not None and self._instance.cutoffs:
+            bounds = self._bounds(cutoffs, count)[:left]
         batch, broken = self._admit(batch[:left])
         instance, count = self._instance, len(batch)
         if bounds is None or not self._takes_cutoffs:

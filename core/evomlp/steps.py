@@ -13,6 +13,7 @@ import numpy as np
 from evomlp import draws
 from evomlp.data import Array
 from evomlp.draws import Draws
+from evomlp.errors import SearchError
 from evomlp.search import Search
 
 Range = tuple[float, float]
@@ -73,12 +74,13 @@ def advance(
     if not draws.compiled.advance(
         0, points, velocities, search.lower, search.upper, fastest, bounce
     ):
-        velocities.clip(-fastest, fastest, out=velocities)
+        _, limit, factor = _like(velocities, points, fastest, bounce)
+        velocities.clip(-limit, limit, out=velocities)
         # A dying velocity would become denormal, on which some processors are very slow.
         velocities[abs(velocities) < np.finfo(velocities.dtype).tiny * 1024] = 0
         unbounded = points + velocities
         search.amend(unbounded, out=points)
-        np.multiply(velocities, float(bounce), out=velocities, where=points != unbounded)
+        np.multiply(velocities, factor, out=velocities, where=points != unbounded)
 
 
 def encircle(
@@ -98,10 +100,10 @@ def encircle(
     """
     key = search.rng.bit_generator.random_raw()
     if not draws.compiled.encircle(key, moved, points, leader, a, weight):
-        points, leader, share = _like(moved, points, leader, weight)
+        points, leader, reach, share = _like(moved, points, leader, a, weight)
         drawn = Draws(search.rng, key, moved)
         distance = np.abs((1 + drawn.around_zero(1)) * leader - points)
-        moved += share * (leader - drawn.second().around_zero(a) * distance)
+        moved += share * (leader - drawn.second().around_zero(reach) * distance)
 
 
 def jitter(
@@ -120,8 +122,9 @@ def jitter(
     middle, reach = (first[0] + first[1]) / 2, (first[1] - first[0]) / 2
     other_middle, other_reach = (second[0] + second[1]) / 2, (second[1] - second[0]) / 2
     if not draws.compiled.jitter(key, points, scale, middle, reach, other_middle, other_reach):
+        (scale,) = _like(points, scale)
         drawn = Draws(search.rng, key, points)
-        step = _like(points, scale)[0] * (float(middle) + drawn.around_zero(reach))
+        step = scale * (float(middle) + drawn.around_zero(reach))
         points += step * (float(other_middle) + drawn.second().around_zero(other_reach))
 
 
@@ -160,7 +163,8 @@ def swap_tails(first: Array, second: Array, cuts: Array) -> None:
         cuts: For each pair, the index of the first coordinate to swap, as (pairs,).
     """
     if not draws.compiled.swap_tails(first, second, cuts):
-        in_tail = np.arange(first.shape[1]) >= cuts[:, None]
+        in_tail = np.arange(first.shape[1]) >= np.asarray(cuts)[..., None]
+        in_tail = np.broadcast_to(in_tail, first.shape)
         first[in_tail], second[in_tail] = second[in_tail], first[in_tail]
 
 
@@ -170,15 +174,21 @@ def inherit(search: Search, parents: Array, weights: Array) -> Array:
     Args:
         search: The run, which gives the random draws.
         parents: Of shape (n, dimension).
-        weights: For each child, every parent's weight, as (children, n). None is negative, and in
-            each row some are positive.
+        weights: For each child, every parent's weight, as (children, n). None is negative. Where
+            all of a row are zero, the parents are equally likely.
 
     Returns:
         The children, as (children, dimension).
     """
-    sums = np.asarray(weights).cumsum(axis=1)
+    _like(parents)
+    sums = np.asarray(weights).cumsum(axis=-1, dtype=np.float64)
+    if sums.ndim != 2 or sums.shape[1] != len(parents):
+        wanted = f"(children, {len(parents)})"
+        raise SearchError(f"inherit takes weights of shape {wanted}, not {sums.shape}")
+    if not sums[:, -1].all():
+        sums[sums[:, -1] == 0] = np.arange(1, len(parents) + 1)
     edges = (sums / sums[:, -1:]).astype(parents.dtype, order="C")
-    children = np.empty((len(weights), parents.shape[1]), parents.dtype)
+    children = np.empty((len(sums), parents.shape[1]), parents.dtype)
     key = search.rng.bit_generator.random_raw()
     if not draws.compiled.inherit(key, children, parents, edges):
         coordinates = np.arange(parents.shape[1])
@@ -187,6 +197,17 @@ def inherit(search: Search, parents: Array, weights: Array) -> Array:
     return children
 
 
-def _like(model: Array, *operands: float | Array) -> list[Array]:
-    """Returns the operands in the precision of the array that changes, as C takes them."""
-    return [np.asarray(operand, model.dtype) for operand in operands]
+def _like(changed: Array, *operands: float | Array) -> list[Array]:
+    """Returns the operands in the precision of the array that changes, or raises SearchError."""
+    if not (isinstance(changed, np.ndarray) and changed.dtype.kind == "f"):
+        kind = getattr(changed, "dtype", type(changed).__name__)
+        raise SearchError(f"a step needs an array of floats, such as search.dtype, and not {kind}")
+    arrays = [np.asarray(operand, changed.dtype) for operand in operands]
+    for array in arrays:
+        sizes = zip(reversed(array.shape), reversed(changed.shape), strict=False)
+        if array.ndim > changed.ndim or any(size not in (1, wanted) for size, wanted in sizes):
+            raise SearchError(
+                f"a step on an array of shape {changed.shape} got an argument of shape "
+                f"{array.shape}; give one number for each point as a column, values[:, None]"
+            )
+    return arrays

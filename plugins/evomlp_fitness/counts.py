@@ -62,8 +62,7 @@ class F1(_ConfusionMeasure):
         sizes = _class_sizes(targets)
         if targets.task == "binary":
             # With P positive rows and m mistakes, F1 is at most 2 P / (2 P + m).
-            odds = np.minimum(losses, 1) / np.maximum(1 - losses, 1e-9)
-            return np.where(losses < 1, 2 * sizes[1] * odds, np.inf)
+            return losses * (2.0 * max(sizes[1], 1)) / np.maximum(1 - losses, 1e-30)
         # A class's 1 - F1 is at least half the share of its rows that were missed.
         return losses * (2 * len(sizes) * sizes.max())
 
@@ -86,8 +85,8 @@ class MCC(_ConfusionMeasure):
         if targets.task != "binary":
             return None
         # MCC² is informedness times markedness, and informedness is at most 1 - m / largest class.
-        correlations = 1 - np.minimum(losses, 1)
-        return np.where(losses < 1, _class_sizes(targets).max() * (1 - correlations**2), np.inf)
+        largest_class = float(_class_sizes(targets).max())
+        return np.where(losses < 1, largest_class * losses * (2 - losses), np.inf)
 
 
 class Cost(_ConfusionMeasure):

@@ -208,10 +208,10 @@ def _recipe(
 
 def _is_smooth_loss(measure: Fitness, targets: Targets) -> bool:
     """Tells whether the measure is the smooth loss under another name, as R² and RMSE are."""
-    return measure.kind == smooth_loss(targets).kind
+    return measure.fused_kind == smooth_loss(targets).kind
 
 
 def _direct_budget(measure: Fitness) -> int:
     """Returns the evaluations for a search on the measure, which are fewer if it is slow."""
-    is_slow = isinstance(measure, FunctionLoss) or measure.kind is None
+    is_slow = isinstance(measure, FunctionLoss) or measure.fused_kind is None
     return 500 if is_slow else 3000

@@ -69,7 +69,7 @@ def _shrunk_score(
     measure: Fitness, decision: Decision, probabilities: Array, targets: Targets, trust: float
 ) -> float:
     """Scores the observed confusion matrix, shrunk towards the one that the probabilities imply."""
-    if measure.kind != "confusion":
+    if measure.fused_kind != "confusion":
         return score(measure, probabilities, targets, decision)
     predicted = decision(probabilities)
     class_count = len(targets.classes)

@@ -6,8 +6,9 @@ are then scored in full, on the rows in their own order. So nothing decided here
 
 _SHORTEST_PERIOD = 400  # Networks. Reordering a small table costs as much as scoring 200.
 _LONGEST_PERIOD = 6000
-_WORTHWHILE_SHARE = 0.9
-_PERIODS_OF_REST = 3
+_WORTHWHILE_SHARE = 0.97
+_NETWORKS_OF_A_TRIAL = 100
+_PERIODS_OF_REST = 2
 
 
 class Screen:
@@ -27,13 +28,11 @@ class Screen:
         """Counts a batch that met this share of the rows. Returns whether to reorder them now."""
         self._networks += networks
         self._work += networks * share_met
-        if self._networks < self._period_end:
-            return False
         work_unscreened = self._networks - self._period_begin
-        if self.hardest_first and self._work > _WORTHWHILE_SHARE * work_unscreened:
+        is_wasted = self._work > _WORTHWHILE_SHARE * work_unscreened
+        if self.hardest_first and is_wasted and work_unscreened >= _NETWORKS_OF_A_TRIAL:
             self.start_period(None)  # Too many survive, as on a plateau, and each is scored twice.
-            return False
-        return True
+        return self._networks >= self._period_end
 
     def start_period(self, hardest_first: object | None) -> None:
         """Screens on these rows for a while, or with None rests for longer."""

@@ -115,7 +115,7 @@ def cutoffs(problems: Iterable[ProblemAnalysis]) -> list[str]:
     scope = f" on {listed(where)}" if len(where) < len(problems) else ""
     return [
         f"The seconds of {listed(list(users))}{scope} are with cutoffs: a candidate was left once "
-        "it was sure to lose, which changes no other figure."
+        "it was sure to lose."
     ]
 
 

@@ -61,11 +61,6 @@ def paragraph(analysis: Analysis, source: str) -> list[Piece]:
     ]
     pieces.append(" " + " ".join(sentences))
     pieces += _tests_within(analysis) + _tests_across(analysis)
-    if any(problem.score.is_crowded or problem.fitness.is_crowded for problem in analysis.problems):
-        pieces.append(
-            f" Among more than {MOST_NAMES} optimizers, Bonferroni's stricter correction took the "
-            "place of Holm's."
-        )
     return pieces + [f" {passage}" for passage in passages]
 
 
@@ -254,12 +249,14 @@ def _tests_within(analysis: Analysis) -> list[Piece]:
             "instead: such a run lost to any that found one, and optimizers were ranked by how "
             "often they found one, before their mean."
         )
-    return [
-        *pieces,
-        f" Within a {analysis.noun}, p-values were adjusted over all pairs by Holm's method",
-        _cite(_HOLM),
-        ".",
-    ]
+    adjusted = f" Within a {analysis.noun}, p-values were adjusted over all pairs by"
+    crowded = {problem.score.is_crowded for problem in analysis.problems}
+    if crowded == {True}:
+        return [*pieces, f"{adjusted} Bonferroni's method."]
+    exception = (
+        f", or among over {MOST_NAMES} optimizers by Bonferroni's" if True in crowded else ""
+    )
+    return [*pieces, f"{adjusted} Holm's method", _cite(_HOLM), f"{exception}."]
 
 
 def _tests_across(analysis: Analysis) -> list[Piece]:
@@ -270,7 +267,8 @@ def _tests_across(analysis: Analysis) -> list[Piece]:
     optimizers = len(ranking.mean_ranks)
     if optimizers > 2:
         way = "permutation" if is_permuted(ranking.problems, optimizers) else "chi-squared"
-        test = f"Friedman's test, with p by {way}, and then, with Holm's method, pairwise {test}"
+        method = "Bonferroni's" if ranking.pairwise.is_crowded else "Holm's"
+        test = f"Friedman's test, with p by {way}, and then, with {method} method, pairwise {test}"
     ending = "."
     if analysis.by_fitness and not ranking.on_ranks:
         ending = f"; for the mean {analysis.fitness_title}es, sign tests."

@@ -13,6 +13,7 @@ from evomlp.sums import Sum
 
 _OUTPUTS_AT_ONCE = 1 << 21
 _WORK_WORTH_THREADS = 1 << 26  # Weights times rows: about a millisecond.
+_WORK_WORTH_CUTOFFS = 1 << 17  # Less takes about as long as working out the limits.
 _ROWS_PER_SHARD = 1 << 15
 
 Item = TypeVar("Item")
@@ -36,7 +37,11 @@ class Objective:
         self.threads = threads
         self.evaluator = model.bind(samples)
         # A component's attributes are slow to look up, beside the loss of one small network.
-        self._kind, self._from_sum, self._as_loss = fitness.kind, fitness.from_sum, fitness.loss
+        self._kind, self._from_sum, self._as_loss = (
+            fitness.fused_kind,
+            fitness.from_sum,
+            fitness.loss,
+        )
         self._sign = -1 if fitness.higher_is_better else 1
         self._rows = len(samples)
 
@@ -53,18 +58,11 @@ class Objective:
         return self.fitness.limit(np.zeros(1), self.samples.targets) is not None
 
     def instance(
-        self,
-        box: tuple[float, float],
-        start: tuple[float, float],
-        seed: Sequence[int],
-        cutoffs: bool = True,
+        self, box: tuple[float, float], start: tuple[float, float], seed: Sequence[int]
     ) -> Instance:
-        """Returns what `evomlp.solve` takes, with one box and start for every weight.
-
-        Its loss takes cutoffs if they are wanted and can save time.
-        """
+        """Returns what `evomlp.solve` takes, with one box and start for every weight."""
         return Instance(
-            loss=self.__call__ if cutoffs and self.can_cut else self._whole_losses,
+            loss=self.__call__ if self.can_cut else self._whole_losses,
             lower=np.broadcast_to(box[0], self.evaluator.dimension),
             upper=box[1],
             gradient=self.gradient if self.has_gradient else None,
@@ -94,14 +92,16 @@ class Objective:
         targets, kind = self.samples.targets, self._kind
         if not kind:
             return self._losses_from_outputs(points)
-        limits = None if cutoffs is None else self.fitness.limit(cutoffs, targets)
+        limits = None
+        if cutoffs is not None and points.size * self._rows >= _WORK_WORTH_CUTOFFS:
+            limits = self.fitness.limit(cutoffs, targets)
         if limits is None:
             totals = self.evaluator.reduce(points, kind)
         else:
             totals = self.evaluator.reduce_within(points, kind, limits)
         if totals is None:
             return self._losses_from_outputs(points)
-        if limits is None or kind != "confusion":
+        if limits is None or kind != "confusion" or totals[:, 0, 0].max() < np.inf:
             return self._as_loss(self._from_sum(totals, targets))
         is_counted = totals[:, 0, 0] < np.inf
         losses = np.full(len(points), np.inf)
@@ -127,7 +127,7 @@ class Objective:
             return float(loss[0]), self._sign * fitness.slope(total, targets) * gradient
         outputs = self.evaluator.outputs(point[None])
         scale = 1.0
-        if not fitness.kind:
+        if not self._kind:
             scale = targets.scale
             outputs, targets = targets.restore(outputs), targets.restored
         output_gradient = self._sign * scale * fitness.derivative(outputs[0], targets)
@@ -161,7 +161,7 @@ def score_outputs(fitness: Fitness, outputs: Array, targets: Targets) -> Array:
 
     A fitness that is made from a sum sees the scaled target, and any other the user's units.
     """
-    if fitness.kind:
+    if fitness.fused_kind:
         return fitness.score(outputs, targets)
     return fitness.score(targets.restore(outputs), targets.restored)
 

@@ -54,7 +54,7 @@ class TrainingOnTable(evomlp.Problem):
     precision: Literal["float32", "float64"] = "float32"
     """Of the search. Reported figures are always recomputed in float64."""
     cutoffs: bool = True
-    """Whether a network may be left once it is sure to lose. It changes only the seconds."""
+    """Whether optimizers' cutoffs apply. Without them, every network is scored in full."""
 
     def instance(self, run: Run) -> Instance:
         """Returns the fitness on the run's training rows, whose best is scored on its test rows."""
@@ -63,7 +63,8 @@ class TrainingOnTable(evomlp.Problem):
         objective = Objective(self.model, self.fitness, samples, run.threads)
         assessor = Assessor(objective, self.measures, parts, run.data)
         return replace(
-            objective.instance(self.box, self.start, _seed_of(run), self.cutoffs),
+            objective.instance(self.box, self.start, _seed_of(run)),
+            cutoffs=self.cutoffs,
             assess=assessor.assess,
             on_improvement=assessor.validate if parts.validation else None,
         )

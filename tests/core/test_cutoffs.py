@@ -22,6 +22,12 @@ def test_a_loser_is_infinity_and_a_tie_is_not():
     assert losses.tolist() == [3, 4, np.inf]
 
 
+def test_an_instance_can_switch_cutoffs_off():
+    search = Search(Instance(lambda x: x[:, 0], [0], 10, cutoffs=False), 9)
+    search.evaluate([[2]])
+    assert search.evaluate([[5]], cutoffs=3).tolist() == [5]
+
+
 def test_a_loser_costs_one_evaluation():
     search = search_on_a_line()
     search.evaluate([[9]] * 4, cutoffs=3)

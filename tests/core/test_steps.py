@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import evomlp
-from evomlp import Instance, Search, batches, draws, operators, steps
+from evomlp import Instance, Search, SearchError, batches, draws, operators, steps
 from support import built_in
 
 needs_c = pytest.mark.skipif(
@@ -98,9 +98,34 @@ def test_overlapping_strided_and_mixed_arrays_give_what_numpy_gives(awkward):
 
 def test_a_shape_that_does_not_fit_is_refused_and_changes_nothing():
     points = np.zeros((4, 3), np.float32)
-    with pytest.raises(ValueError, match="broadcast"):
+    with pytest.raises(SearchError, match=r"shape \(4,\); give .* as a column"):
         steps.pull(search_in(3), points, points, np.ones(4, np.float32))
     assert not points.any()
+
+
+@pytest.mark.parametrize(
+    ("slip", "message"),
+    [
+        (lambda s, x: steps.pull(s, x.astype(int), x, x), "array of floats.*not int64"),
+        (lambda s, x: steps.exchange(s, x.tolist(), x, 0.5), "array of floats.*not list"),
+        (lambda s, x: steps.inherit(s, x.astype(int), np.ones((1, 4))), "array of floats"),
+        (lambda s, x: steps.inherit(s, x, np.ones((4, 2))), r"shape \(children, 4\)"),
+        (lambda s, x: operators.keep_better(s, x, x[:, 0], x), "the search goes last"),
+        (lambda s, x: operators.fittest(2, x, x[:3, 0], x, s), "4 points came with 3 losses"),
+    ],
+)
+def test_a_slip_is_named(slip, message):
+    with pytest.raises(SearchError, match=message):
+        slip(search_in(3), np.zeros((4, 3), np.float32))
+
+
+def test_a_number_of_a_step_may_differ_by_point_or_by_coordinate():
+    search = search_in(2)
+    points, moved = np.zeros((2, 2, 2), np.float32)
+    steps.encircle(search, moved, points, np.ones(2), a=np.array([[0], [1]]))
+    assert (moved == 1).tolist() == [[True, True], [False, False]]
+    steps.advance(search, points, np.ones_like(points), max_velocity=np.array([0.25, 0.5]))
+    assert points.tolist() == [[0.25, 0.5]] * 2
 
 
 def test_the_read_only_best_point_cannot_be_moved():
@@ -197,9 +222,9 @@ def test_swap_tails_swaps_from_each_cut(search):
 
 def test_inherit_takes_coordinates_from_parents_by_weight(search):
     parents = np.arange(4, dtype=search.dtype)[:, None].repeat(20_000, axis=1)
-    children = steps.inherit(search, parents, np.array([[0, 1, 0, 3], [2, 0, 0, 0]]))
+    children = steps.inherit(search, parents, np.array([[0, 1, 0, 3], [2, 0, 0, 0], [0] * 4]))
     shares = [np.bincount(child.astype(int), minlength=4) / 20_000 for child in children]
-    np.testing.assert_allclose(shares, [[0, 0.25, 0, 0.75], [1, 0, 0, 0]], rtol=0.04)
+    np.testing.assert_allclose(shares, [[0, 0.25, 0, 0.75], [1, 0, 0, 0], [0.25] * 4], rtol=0.04)
 
 
 def test_one_coordinate_of_each_chosen_point_is_redrawn_in_the_box(search):

@@ -52,9 +52,9 @@ def prefers_the_truth(measure: Fitness) -> None:
 )
 def has_a_true_limit(measure: Fitness) -> None:
     """No network is past the limit of its own loss, or a cutoff could drop a winner."""
-    if not (measure.kind and measure.has_limit):
+    kind = measure.fused_kind
+    if not (kind and measure.has_limit):
         raise Inapplicable("it has no limit")
-    kind = measure.kind
 
     def test(case: Rows) -> None:
         rng, samples = case.draw()

@@ -158,12 +158,13 @@ class _WatchedSearch(Search):
             gradient=self._loss_and_gradient,
             precision=case.precision,
             seed=case.seed,
+            cutoffs=case.heeds_cutoffs,
         )
         super().__init__(instance, case.evaluations)
 
     def evaluate(self, points: ArrayLike, cutoffs: ArrayLike | None = None) -> Array:
         self.trace.gave_cutoffs |= cutoffs is not None
-        return super().evaluate(points, cutoffs if self.case.heeds_cutoffs else None)
+        return super().evaluate(points, cutoffs)
 
     def run_to_the_end(self, optimizer: Optimizer) -> None:
         try:

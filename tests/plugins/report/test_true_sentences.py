@@ -47,7 +47,7 @@ def test_the_report_of_a_crowd_says_what_it_leaves_out(monkeypatch):
     page = write_report(Analysis(run_here(small_spec(optimizers=optimizers)))).read_text("utf-8")
     assert "Of the 14 optimizers, the figures show the 12 best" in page
     assert "p is Bonferroni-adjusted over all 91 pairs" in page
-    assert "Holm-adjusted" not in page
+    assert "Holm" not in page
     assert "pso[population=11] and 4 others" in page or not INSTRUCTION_SETS
     assert not [
         *Path("study/manuscript").glob("*/*pairs*"),

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 import evomlp
 from evomlp import Fitness, Optimizer, Search
 from evomlp.references import resolve
+from evomlp_fitness.counts import Accuracy
 from evomlp_fitness.errors import MSE
 from evomlp_mlp import INSTRUCTION_SETS, MLP
 from evomlp_mlp.kernel import KernelEvaluator
@@ -23,6 +24,13 @@ pytestmark = pytest.mark.skipif(not INSTRUCTION_SETS, reason="the kernel was not
 MEASURES = [resolve(Fitness, name) for name in built_in(Fitness)]
 
 
+@pytest.fixture(autouse=True, scope="module")
+def cutoffs_on_any_batch():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("evomlp_training.objective._WORK_WORTH_CUTOFFS", 0)
+        yield
+
+
 def path(objective, optimizer, evaluations, seed=0, *, with_cutoffs):
     """Returns a digest of every point evaluated, and the curve."""
     digest = hashlib.sha256()
@@ -30,9 +38,10 @@ def path(objective, optimizer, evaluations, seed=0, *, with_cutoffs):
     class Watched(Search):
         def evaluate(self, points, cutoffs=None):
             digest.update(np.asarray(points).tobytes())
-            return super().evaluate(points, cutoffs if with_cutoffs else None)
+            return super().evaluate(points, cutoffs)
 
-    search = Watched(objective.instance((-10, 10), (-1, 1), [seed]), evaluations)
+    instance = replace(objective.instance((-10, 10), (-1, 1), [seed]), cutoffs=with_cutoffs)
+    search = Watched(instance, evaluations)
     curve = search.run(resolve(Optimizer, optimizer)).curve
     return digest.hexdigest(), curve.tolist()
 
@@ -81,7 +90,7 @@ def test_on_a_real_table_the_kernel_leaves_many_wolves_and_the_path_is_the_same(
 
     instance = objective.instance((-10, 10), (-1, 1), [0])
     evomlp.solve(replace(instance, loss=quicker), "gwo", 3000)
-    assert np.mean(was_left) > 1 / 3
+    assert np.mean(was_left) > (0.1 if fitness == "mcc" else 1 / 3)  # Its limit is the loosest.
     with_cutoffs = path(objective, "gwo", 3000, with_cutoffs=True)
     assert with_cutoffs == path(objective, "gwo", 3000, with_cutoffs=False)
 
@@ -111,9 +120,26 @@ def test_a_measure_that_changes_its_parents_formula_does_not_inherit_its_limit()
         def from_sum(self, totals, targets):
             return totals / len(targets) / 2
 
+    class Shifted(Accuracy):
+        ideal = 0.0
+
     class Renamed(MSE):
         pass
 
     samples = random_samples("binary", 9).astype(np.float32)
     assert not Objective(MLP(), Halved(), samples).can_cut
+    assert not Objective(MLP(), Shifted(), samples).can_cut
     assert Objective(MLP(), Renamed(), samples).can_cut
+
+
+def test_a_subclass_with_a_score_of_its_own_is_trained_on_that_score():
+    class Doubled(MSE):
+        def score(self, outputs, targets):
+            return 2 * super().score(outputs, targets)
+
+    samples = random_samples("binary", 9).astype(np.float32)
+    doubled, plain = (Objective(MLP(), fitness, samples) for fitness in (Doubled(), MSE()))
+    points = np.ones((1, plain.evaluator.dimension), np.float32)
+    assert doubled(points) == pytest.approx(2 * plain(points))
+    assert not doubled.can_cut
+    assert not doubled.has_gradient

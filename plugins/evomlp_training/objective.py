@@ -13,7 +13,7 @@ from evomlp.sums import Sum
 
 _OUTPUTS_AT_ONCE = 1 << 21
 _WORK_WORTH_THREADS = 1 << 26  # Weights times rows: about a millisecond.
-_WORK_WORTH_CUTOFFS = 1 << 17  # Less takes about as long as working out the limits.
+_WORK_WORTH_CUTOFFS = 1 << 18  # On less, the limits cost as much time as they save.
 _ROWS_PER_SHARD = 1 << 15
 
 Item = TypeVar("Item")

@@ -23,6 +23,7 @@ GRADIENT_COST = 3
 """The evaluations that one gradient is charged."""
 _MOST_EMPTY_BATCHES = 10_000
 _MOST_IGNORED_ENDS = 100
+_FLOAT64 = np.dtype(np.float64)  # NumPy takes a dtype faster than a type.
 _STARTING_POINTS = 20  # Ported code evaluates its first population one point at a time.
 
 
@@ -244,10 +245,10 @@ class Search:
         batch, broken = self._admit(batch[:left])
         instance, count = self._instance, len(batch)
         if bounds is None or not self._takes_cutoffs:
-            losses = np.array(instance.loss(batch), np.float64)
+            losses = np.array(instance.loss(batch), _FLOAT64)
         else:
             self._conduct.used_cutoffs = True
-            losses = np.array(instance.loss(batch, bounds), np.float64)
+            losses = np.array(instance.loss(batch, bounds), _FLOAT64)
         if losses.shape != (count,):
             wanted = f"one loss for each of {count} points"
             raise SearchError(f"the function must give {wanted}, not {losses.shape}")
@@ -275,7 +276,7 @@ class Search:
         loss, gradient = self._instance.gradient(batch[0])
         if math.isnan(loss) or (broken is not None and len(broken)):
             loss = np.inf
-        self._record(batch, np.array([loss], np.float64), 0, min(GRADIENT_COST, left))
+        self._record(batch, np.array([loss], _FLOAT64), 0, min(GRADIENT_COST, left))
         return float(loss), gradient
 
     def phase(self, optimizer: Optimizer, share: float) -> None:

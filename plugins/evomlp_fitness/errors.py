@@ -17,11 +17,11 @@ from evomlp import Array, Targets
 class _MeanOverRows(evomlp.Fitness):
     def from_sum(self, totals: Array, targets: Targets) -> Array:
         """Returns each network's total over the number of rows."""
-        return totals / float(len(targets.labels))  # An int would take NumPy half as long again.
+        return totals / _as_array(len(targets.labels))
 
     def limit(self, losses: Array, targets: Targets) -> Array:
         """Returns the totals that give these means."""
-        return losses * float(len(targets.labels))
+        return losses * _as_array(len(targets.labels))
 
     def slope(self, total: float, targets: Targets) -> float:
         """Returns the derivative of the mean with respect to the total."""
@@ -126,6 +126,12 @@ class StrictAccuracy(evomlp.Fitness):
         """Returns each network's share of right rows, from outputs (n, rows, outputs)."""
         is_close = np.abs(outputs - targets.values) < self.tolerance
         return is_close.all(axis=2).mean(axis=1)
+
+
+@lru_cache(maxsize=64)
+def _as_array(rows: int) -> Array:
+    """Converting a Python number would be half of NumPy's time on a small batch."""
+    return np.array(rows, np.float64)
 
 
 @lru_cache(maxsize=2)  # Every batch of a search asks for it.

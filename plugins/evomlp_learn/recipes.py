@@ -113,7 +113,7 @@ class _Decayed(Objective):
 
     def __call__(self, points: Array, cutoffs: Array | None = None) -> Array:
         # The decay is never negative, so a point that loses without it loses with it too.
-        return super().__call__(points, cutoffs) + np.square(points) @ self.strengths
+        return super().__call__(points, cutoffs) + np.vecdot(np.square(points), self.strengths)
 
     def gradient(self, point: Array) -> tuple[float, Array]:
         loss, gradient = super().gradient(point)

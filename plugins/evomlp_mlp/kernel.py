@@ -27,6 +27,8 @@ INSTRUCTION_SETS = tuple(_BLOCK_ROWS)
 _ACTIVATIONS = ("sigmoid", "tanh", "relu", "linear", "softmax")
 _KINDS = {"outputs": 0, "squared_error": 1, "absolute_error": 2, "log_loss": 3, "confusion": 4}
 
+_FLOAT32 = np.dtype(np.float32)  # NumPy takes a dtype faster than a type.
+
 
 class KernelEvaluator(NumPyEvaluator):
     """Scores a whole population in one call of the C kernel, in float32.
@@ -52,7 +54,7 @@ class KernelEvaluator(NumPyEvaluator):
         rows = len(self.samples)
         shape = len(points), self.network.sizes[-1], padded(rows, self._block_rows)
         outputs = np.empty(shape, np.float32)
-        points = np.ascontiguousarray(points, np.float32)
+        points = np.ascontiguousarray(points, _FLOAT32)
         _kernel.score(self._setting, _KINDS["outputs"], points, outputs)
         return outputs[:, :, :rows].transpose(0, 2, 1)
 
@@ -60,9 +62,10 @@ class KernelEvaluator(NumPyEvaluator):
         """Returns each network's sum over the rows, or None if the logits cannot give it."""
         if kind not in self._fused:
             return None
-        totals = self._zero_totals(len(points), kind)
-        points = np.ascontiguousarray(points, np.float32)
-        if len(points) < FEWEST_NETWORKS:
+        count = len(points)
+        totals = self._zero_totals(count, kind) if kind == "confusion" else np.zeros(count)
+        points = np.ascontiguousarray(points, _FLOAT32)
+        if count < FEWEST_NETWORKS:
             _kernel.score(self._setting, self._fused[kind], points, totals)
         else:
             last = self._last_batch.of_kind(kind)
@@ -76,7 +79,7 @@ class KernelEvaluator(NumPyEvaluator):
         hardest_first = self._screen.hardest_first
         if hardest_first and kind in self._fused:
             totals = self._zero_totals(len(points), kind)
-            points = np.ascontiguousarray(points, np.float32)
+            points = np.ascontiguousarray(points, _FLOAT32)
             screen = hardest_first, np.ascontiguousarray(limits, np.float64)
             share_met = _kernel.score_within(
                 self._setting, self._fused[kind], points, totals, *screen
@@ -92,7 +95,7 @@ class KernelEvaluator(NumPyEvaluator):
         if kind == "confusion" or kind not in self._fused:
             return None
         gradient = np.zeros(self.dimension)
-        point = np.ascontiguousarray(point, np.float32)
+        point = np.ascontiguousarray(point, _FLOAT32)
         return _kernel.gradient(self._setting, self._fused[kind], point, gradient), gradient
 
     def _reorder(self, points: Array, totals: Array) -> None:

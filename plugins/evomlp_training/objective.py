@@ -61,8 +61,9 @@ class Objective:
         self, box: tuple[float, float], start: tuple[float, float], seed: Sequence[int]
     ) -> Instance:
         """Returns what `evomlp.solve` takes, with one box and start for every weight."""
+        loss = self.losses_on_threads if self.threads > 1 else self.__call__
         return Instance(
-            loss=self.__call__ if self.can_cut else self._whole_losses,
+            loss=loss if self.can_cut else lambda points: loss(points),
             lower=np.broadcast_to(box[0], self.evaluator.dimension),
             upper=box[1],
             gradient=self.gradient if self.has_gradient else None,
@@ -73,22 +74,6 @@ class Objective:
 
     def __call__(self, points: Array, cutoffs: Array | None = None) -> Array:
         """Returns the losses (n,) of points (n, dimension). One past its cutoff may be infinity."""
-        if self.threads == 1 or points.size * self._rows <= _WORK_WORTH_THREADS:
-            return self._losses(points, cutoffs)
-        return self._losses_on_threads(points, cutoffs)
-
-    def _whole_losses(self, points: Array) -> Array:
-        return self(points)
-
-    def _losses_on_threads(self, points: Array, cutoffs: Array | None) -> Array:
-        def losses_of(share: slice) -> Array:
-            return self._losses(points[share], None if cutoffs is None else cutoffs[share])
-
-        size = math.ceil(len(points) / self.threads)
-        shares = [slice(first, first + size) for first in range(0, len(points), size)]
-        return np.concatenate(self._on_threads(losses_of, shares))
-
-    def _losses(self, points: Array, cutoffs: Array | None) -> Array:
         targets, kind = self.samples.targets, self._kind
         if not kind:
             return self._losses_from_outputs(points)
@@ -107,6 +92,18 @@ class Objective:
         losses = np.full(len(points), np.inf)
         losses[is_counted] = self._as_loss(self._from_sum(totals[is_counted], targets))
         return losses
+
+    def losses_on_threads(self, points: Array, cutoffs: Array | None = None) -> Array:
+        """Returns the same losses, with a batch that is large enough shared among the threads."""
+        if points.size * self._rows <= _WORK_WORTH_THREADS:
+            return self(points, cutoffs)
+
+        def losses_of(share: slice) -> Array:
+            return self(points[share], None if cutoffs is None else cutoffs[share])
+
+        size = math.ceil(len(points) / self.threads)
+        shares = [slice(first, first + size) for first in range(0, len(points), size)]
+        return np.concatenate(self._on_threads(losses_of, shares))
 
     def _losses_from_outputs(self, points: Array) -> Array:
         targets = self.samples.targets

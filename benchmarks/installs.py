@@ -20,7 +20,8 @@ def held_to_avx2():
     library.parent.mkdir(exist_ok=True)
     source = Path(__file__).with_name("hide_avx512.c")
     subprocess.run(["cc", "-O2", "-shared", "-fPIC", source, "-o", library], check=True)
-    return {"LD_PRELOAD": str(library)}
+    # loky would otherwise put its own handler of faults in place of the library's.
+    return {"LD_PRELOAD": str(library), "PYTHONFAULTHANDLER": ""}
 
 
 def peer(name):

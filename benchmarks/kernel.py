@@ -51,7 +51,7 @@ def measure(rows, inputs, hidden):
     works = [lambda: square @ square, lambda: one_at_a_time(*exact)]
     for evaluator in evaluators:
         # The kernel would only copy the sums of a batch that came twice running.
-        batches = itertools.cycle([points, -points])
+        batches = itertools.cycle([-points, points])
         works.append(lambda e=evaluator, b=batches: e.reduce(next(b), "squared_error"))
     times = [[fastest(work, 2) for work in works] for _ in range(ROUNDS)]
     sgemm, loop, *others = np.min(times, axis=0)

@@ -86,13 +86,15 @@ class _StoredRuns:
 
     def __init__(self) -> None:
         self.sentence = ""
+        self._ended = 0
         self._loader = Thread(target=load_libraries)
 
     def update(self, show: Progress, ended: int, failed: int, size: int) -> None:
         if ended and not self.sentence:
             terminal.note(f"{ended:,} of {size:,} runs are already stored.")
-        if self.sentence and ended < size and not self._loader.ident:
+        if self.sentence and self._ended < ended < size and not self._loader.ident:
             self._loader.start()
+        self._ended = ended
         self.sentence = f" {ended - failed:,} of {size:,} runs are stored."
         show(ended, failed, size)
 

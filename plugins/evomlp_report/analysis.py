@@ -14,7 +14,6 @@ from evomlp.search import NoFiniteLoss
 from evomlp.study.record import ProblemRecord
 from evomlp_report import statistics
 from evomlp_report.contests import FEASIBLE_POINT, Contest, Ranking, rank
-from evomlp_report.document import MOST_NAMES
 from evomlp_report.statistics import Difference
 
 
@@ -239,11 +238,6 @@ class Analysis:
         if not self.has_own_fitness:
             return None
         return rank([problem.fitness for problem in self.problems], on_ranks=True)
-
-    @property
-    def is_crowded(self) -> bool:
-        """Whether there are too many optimizers to draw them all, or to list every pair."""
-        return len(self.optimizers) > MOST_NAMES
 
     @property
     def has_own_fitness(self) -> bool:

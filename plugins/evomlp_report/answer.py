@@ -7,7 +7,7 @@ import numpy as np
 from evomlp_report import caveats
 from evomlp_report.analysis import Analysis, ProblemAnalysis
 from evomlp_report.contests import LEADERS_OF_A_CROWD, Contest, Ranking
-from evomlp_report.document import MOST_NAMES, counted, listed, number
+from evomlp_report.document import counted, is_a_crowd, listed, number
 from evomlp_report.statistics import smallest_p
 
 _MOST_COORDINATES_SHOWN = 12
@@ -120,7 +120,7 @@ def _split_verdict(
 ) -> str:
     """Returns what the tests say of each tied leader, or "" if they say the same of all."""
     verdicts = {}
-    for leader in leaders[:LEADERS_OF_A_CROWD] if len(everyone) > MOST_NAMES else leaders:
+    for leader in leaders[:LEADERS_OF_A_CROWD] if is_a_crowd(everyone) else leaders:
         beaten = [name for name in everyone if beats(leader, name)]
         better = [name for name in everyone if beats(name, leader)]
         verdicts[leader] = f"significantly ahead of {listed(beaten) if beaten else 'none'}"

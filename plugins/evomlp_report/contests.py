@@ -12,7 +12,7 @@ import numpy as np
 
 from evomlp import Array
 from evomlp_report import statistics
-from evomlp_report.document import MOST_NAMES, rounded
+from evomlp_report.document import is_a_crowd, rounded
 from evomlp_report.statistics import ALPHA, Difference
 
 FEASIBLE_POINT = "feasible point"
@@ -103,7 +103,7 @@ class Contest:
         Holm's method needs every pair's p. Bonferroni's is a little stricter and does not, so a
         crowd's pairs are tested as they are asked for.
         """
-        return len(self.standings) > MOST_NAMES
+        return is_a_crowd(self.standings)
 
     @cached_property
     def differences(self) -> dict[tuple[str, str], Difference]:

@@ -4,7 +4,7 @@ Every string is plain text. The module that writes a format does the escaping.
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Sequence, Sized
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal
 
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     import matplotlib.figure
 
 MOST_NAMES = 100
-"""More optimizers than this are a crowd: a report neither draws them all nor lists every pair."""
+"""More optimizers than this are a crowd."""
 _NAMES_OF_A_CROWD = 10
 
 
@@ -166,9 +166,14 @@ def mark_best(values: Sequence[float], higher_is_better: bool, digits: int = 4) 
     ]
 
 
+def is_a_crowd(names: Sized) -> bool:
+    """Returns whether there are too many to draw them all, or to list every pair."""
+    return len(names) > MOST_NAMES
+
+
 def listed(names: Sequence[str]) -> str:
     """Joins one or more names as in "a, b and c". Of a crowd, it gives the first few."""
-    if len(names) > MOST_NAMES:
+    if is_a_crowd(names):
         names = [*names[:_NAMES_OF_A_CROWD], f"{len(names) - _NAMES_OF_A_CROWD:,} others"]
     if len(names) == 1:
         return names[0]

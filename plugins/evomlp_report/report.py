@@ -15,7 +15,7 @@ from evomlp.system.privacy import without_folders
 from evomlp_report import answer, figures, methods, tables
 from evomlp_report.analysis import Analysis, ProblemAnalysis
 from evomlp_report.contests import Contest
-from evomlp_report.document import MOST_NAMES, Block, Figure, Listing, Section, listed
+from evomlp_report.document import Block, Figure, Listing, Section, is_a_crowd, listed
 from evomlp_report.render import render
 from evomlp_report.style import COLOURS, PANELS_PER_FIGURE, looks_for
 
@@ -76,7 +76,7 @@ def paged(
     for page, first in enumerate(range(0, len(problems), PANELS_PER_FIGURE), start=1):
         shown = problems[first : first + PANELS_PER_FIGURE]
         everyone = shown[0].results.record.optimizers
-        looks = looks_for(shown[0].optimizers if len(everyone) > MOST_NAMES else everyone)
+        looks = looks_for(shown[0].optimizers if is_a_crowd(everyone) else everyone)
         stem = f"{name}-{page}" if page > 1 else name
         yield Figure(stem, caption, partial(draw, problems=shown, looks=looks, **options))
 
@@ -100,7 +100,7 @@ def _across(analysis: Analysis) -> Iterator[Block]:
     rankings = {title: ranking for title, ranking in by_title.items() if ranking}
     if rankings:
         yield tables.mean_ranks(rankings, noun)
-    if analysis.is_crowded:
+    if is_a_crowd(analysis.optimizers):
         if analysis.by_score:
             subject = f"Across {noun}s, the leader on {analysis.score_title}"
             yield tables.tests(analysis.by_score, "tests-across", subject, noun)
@@ -131,14 +131,15 @@ def _all_pairs_across(analysis: Analysis) -> Iterator[Block]:
 
 def _best_of_a_crowd(analysis: Analysis) -> list[str]:
     """Returns as many optimizers as there are colours, by mean rank if there is one."""
-    best_first = max((list(problem.score.standings) for problem in analysis.problems), key=len)
     if analysis.by_score:
         best_first = list(analysis.by_score.mean_ranks)
+    else:
+        best_first = max((list(problem.score.standings) for problem in analysis.problems), key=len)
     return (best_first or list(analysis.optimizers))[: len(COLOURS)]
 
 
 def _figures(analysis: Analysis) -> Iterator[Block]:
-    if analysis.is_crowded:
+    if is_a_crowd(analysis.optimizers):
         drawn = _best_of_a_crowd(analysis)
         yield (
             f"Of the {len(analysis.optimizers):,} optimizers, the figures show the {len(drawn)} "
@@ -209,7 +210,7 @@ def _tests(problem: ProblemAnalysis, contest: Contest, stem: str, title: str) ->
     if not any(test.pairs > 1 for test in contest.differences.values()):
         return
     yield tables.tests(contest, f"{stem}-tests", f"{problem.label}: the leader on {title}", "run")
-    if len(contest.standings) > 2 and len(problem.optimizers) <= MOST_NAMES:
+    if len(contest.standings) > 2 and not is_a_crowd(problem.optimizers):
         subject = f"{problem.label}: every pair on {title}"
         yield tables.tests(contest, f"{stem}-pairs", subject, "run", all_pairs=True)
 

@@ -41,8 +41,7 @@ def test_the_report_says_whose_seconds_are_with_cutoffs_and_they_change_nothing_
 
 
 def test_the_report_of_a_crowd_says_what_it_leaves_out(monkeypatch):
-    for module in ("analysis", "answer", "contests", "document", "methods", "report"):
-        monkeypatch.setattr(f"evomlp_report.{module}.MOST_NAMES", 13)
+    monkeypatch.setattr("evomlp_report.document.MOST_NAMES", 13)
     optimizers = [f"pso[population={size}]" for size in range(2, 16)]
     page = write_report(Analysis(run_here(small_spec(optimizers=optimizers)))).read_text("utf-8")
     assert "Of the 14 optimizers, the figures show the 12 best" in page

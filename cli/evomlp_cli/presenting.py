@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import asdict
 from importlib import import_module
 from pathlib import Path
+from threading import Thread
 from typing import TYPE_CHECKING, Any
 
 from evomlp import Results
@@ -17,8 +18,27 @@ if TYPE_CHECKING:
     from evomlp_report.analysis import Analysis
 
 
-def load_libraries() -> None:
-    """Imports what `present` needs, so that a thread can do that while the workers are busy."""
+class LibraryLoader:
+    """Imports what `present` needs in a thread, while a study's workers are busy."""
+
+    def __init__(self) -> None:
+        self._thread = Thread(target=_load_libraries)
+        self._stored_before: int | None = None
+
+    def start_if_due(self, ended: int, size: int) -> None:
+        """Takes the study's progress, and starts once new runs have ended and more are to come."""
+        if self._stored_before is None:
+            self._stored_before = ended
+        if self._stored_before < ended < size and not self._thread.ident:
+            self._thread.start()
+
+    def wait(self) -> None:
+        """Returns when the thread, if it was started, has ended."""
+        if self._thread.ident:
+            self._thread.join()
+
+
+def _load_libraries() -> None:
     with suppress(Exception):  # `present` will meet the same error, and report it.
         import_module("evomlp_papers.reproduction")
         import_module("matplotlib.backends.backend_pdf")

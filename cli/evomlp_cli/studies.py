@@ -3,7 +3,6 @@
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
-from threading import Thread
 from typing import Any
 
 import typer
@@ -16,7 +15,7 @@ from evomlp.study.folder import default_folder
 from evomlp.study.plan import LoadedProblem, Plan, make_plan
 from evomlp.study.spec import PROBLEM_LISTS, Spec, load_spec
 from evomlp_cli import terminal
-from evomlp_cli.presenting import load_libraries, present
+from evomlp_cli.presenting import LibraryLoader, present
 from evomlp_papers import require_paper
 from evomlp_report.document import counted
 
@@ -54,11 +53,16 @@ def conduct(plan: Plan, options: dict[str, Any], spec_file: Path | None = None) 
         return
     terminal.note(f"{_shape_of(plan)}, in {folder}")
     workers = Workers(options["jobs"], scheduler=options["scheduler"])
-    counter = _StoredRuns()
+    counter, loader = _StoredRuns(), LibraryLoader()
+
+    def on_progress(show: Progress, ended: int, failed: int, size: int) -> None:
+        loader.start_if_due(ended, size)
+        counter.update(show, ended, failed, size)
+
     try:
         with terminal.progress("runs") as show:
-            results = run_plan(plan, folder, spec_file, workers, partial(counter.update, show))
-        counter.finish()
+            results = run_plan(plan, folder, spec_file, workers, partial(on_progress, show))
+        loader.wait()
         is_all_written = present(results, options["json"], options["jobs"])
     except KeyboardInterrupt:
         terminal.note(f"Interrupted.{counter.sentence} Run the same command again to resume.")
@@ -79,28 +83,16 @@ def conduct(plan: Plan, options: dict[str, Any], spec_file: Path | None = None) 
 
 
 class _StoredRuns:
-    """Passes a study's progress on to `show`, and keeps a sentence on it for an interruption.
-
-    Once runs are coming in, it also has the report's libraries loaded in the background.
-    """
+    """Passes a study's progress on to `show`, and keeps a sentence on it for an interruption."""
 
     def __init__(self) -> None:
         self.sentence = ""
-        self._ended = 0
-        self._loader = Thread(target=load_libraries)
 
     def update(self, show: Progress, ended: int, failed: int, size: int) -> None:
         if ended and not self.sentence:
             terminal.note(f"{ended:,} of {size:,} runs are already stored.")
-        if self.sentence and self._ended < ended < size and not self._loader.ident:
-            self._loader.start()
-        self._ended = ended
         self.sentence = f" {ended - failed:,} of {size:,} runs are stored."
         show(ended, failed, size)
-
-    def finish(self) -> None:
-        if self._loader.ident:
-            self._loader.join()
 
 
 def _shape_of(plan: Plan) -> str:

@@ -120,7 +120,7 @@ def task_from(measure: str | None) -> dict[str, Any]:
     Such a target, a rating for example, is normally read as classes. A user who asks for a
     regression measure means it as a quantity.
     """
-    if measure in ("r2", "mse", "rmse", "mae", "sae"):
+    if measure in ("r2", "mse", "rmse", "mae", "sae", "mape", "a20", "pearson"):
         return {"coded_classes": 2}
     return {}
 

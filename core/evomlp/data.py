@@ -102,6 +102,8 @@ class Table:
         credit: Who made the data, for the report.
         in_time_order: Whether the rows are a sequence, of which only later ones may be tested.
         reading: JSON on how a file was read, kept for the models that are taken out of a study.
+        source_rows: Each row's position among those of its source, as (rows,), if some of those
+            were left out or they were reordered.
 
     Example:
         >>> table = Table.from_arrays([[0, 1], [1, 1]], Column.of_labels("y", ["no", "yes"]))
@@ -117,6 +119,7 @@ class Table:
     credit: str = ""
     in_time_order: bool = False
     reading: dict[str, Any] | None = None
+    source_rows: Array | None = None
 
     def __post_init__(self) -> None:
         if not self.columns:
@@ -156,7 +159,15 @@ class Table:
         groups = None if self.groups is None else self.groups[rows]
         columns = [column.take(rows) for column in self.columns]
         target = self.target.take(rows)
-        return replace(self, columns=columns, target=target, groups=groups, test_rows=None)
+        source_rows = None if self.source_rows is None else self.source_rows[rows]
+        return replace(
+            self,
+            columns=columns,
+            target=target,
+            groups=groups,
+            test_rows=None,
+            source_rows=source_rows,
+        )
 
     @cached_property
     def checksum(self) -> str:

@@ -74,8 +74,8 @@ def cause_of(error: BaseException) -> str:
     location = ""
     for frame, line in traceback.walk_tb(error.__traceback__):
         module = frame.f_globals.get("__name__", "")
-        if module == "evomlp.functions":  # From here on, it is not the optimizer that errs.
-            location = ""
+        if module in ("evomlp.functions", "evomlp.constraints"):
+            location = ""  # From here on, it is not the optimizer that errs.
         elif module.partition(".")[0] not in _NOT_A_PLUGIN:
             location = f" ({Path(frame.f_code.co_filename).name}, line {line})"
     message = f"{type(error).__name__}: {error}"

@@ -13,9 +13,6 @@ from evomlp.errors import InputError, SearchError
 from evomlp.problems import Assessment, Description, Instance, Problem, Run, Score
 from evomlp.search import Result, solve
 
-INFEASIBLE = 1e100
-"""The least loss of a point that breaks a constraint, so that any feasible point beats it."""
-
 
 class Function(Problem):
     """A function to minimise in a box. Give `lower`, `upper` and `value`.
@@ -40,6 +37,12 @@ class Function(Problem):
     """The greatest value of each variable, likewise."""
     optimum: ClassVar[float | None]
     """The least value that is known, if there is one."""
+    steps: ClassVar[Any]
+    """If some variables are whole or stepped, the step of each: 0 for a continuous one."""
+    variables: ClassVar[tuple[str, ...]]
+    """The names of the variables, for a report. By default x1, x2 and so on."""
+    best_known: ClassVar[tuple[float, ...]]
+    """The point at which the `optimum` is reached, for a report to show beside the best found."""
 
     @abstractmethod
     def value(self, x: Array) -> ArrayLike:
@@ -69,23 +72,47 @@ class Function(Problem):
         if np.ndim(lower) == 0 and hasattr(self, "dimension"):
             lower = np.broadcast_to(lower, self.dimension)
         values = _BatchChecker(self.value, "`value` must take a batch of points, one in each row.")
-        if self._defines("constraints"):
-            return Instance(lambda x: self._ranked(values(x), x), lower, self.upper, self._assess)
-        self._refuse_misnamed_constraints()
-        gradient = self.gradient if self._defines("gradient") else None
-        return Instance(values, lower, self.upper, self._assess, gradient)
+        if not self._defines("constraints"):
+            self._refuse_misnamed_constraints()
+        return Instance(
+            loss=values,
+            lower=lower,
+            upper=self.upper,
+            assess=self._assess,
+            gradient=self.gradient if self._defines("gradient") else None,
+            constraints=self.constraints if self._defines("constraints") else None,
+            steps=self._declared("steps"),
+        )
 
     def describe(self, run: Run) -> Description:
         """Returns a description with the scores `value` and, if the optimum is known, `gap`."""
-        scores = [Score(column="value")]
-        methods = {}
-        if getattr(self, "optimum", None) is not None:
-            scores.append(Score(column="gap", title="gap to the optimum"))
-        if self._defines("constraints"):
-            methods["Feasible points ranked first, and the others by their summed violation."] = ""
-        return Description(
-            scores=tuple(scores), columns=("value", "gap", "feasible"), methods=methods
-        )
+        # Good designs differ only in their later digits.
+        is_a_design = self._defines("constraints") or self._declared("best_known") is not None
+        scores = [Score(column="value", digits=7 if is_a_design else 4)]
+        facts: dict[str, Any] = {}
+        if self._declared("optimum") is not None:
+            title = "gap to the best known" if is_a_design else "gap to the optimum"
+            scores.append(Score(column="gap", title=title))
+            facts["optimum"] = float(self._declared("optimum"))
+        if self._declared("variables") is not None:
+            facts["variables"] = list(map(str, self._for_each_variable("variables")))
+        if self._declared("best_known") is not None:
+            point = np.array(self._for_each_variable("best_known"), np.float64)
+            facts["best_known"] = point.tolist()
+            facts["best_known_constraints"] = np.ravel(self.constraints(point[None])).tolist()
+        return Description(scores=tuple(scores), columns=("value", "gap", "feasible"), facts=facts)
+
+    def _declared(self, name: str) -> Any:
+        """Returns one of the optional attributes. An option of that name is the user's own."""
+        is_shadowed = name != "optimum" and name in type(self).model_fields
+        return None if is_shadowed else getattr(self, name, None)
+
+    def _for_each_variable(self, name: str) -> Any:
+        values = self._declared(name)
+        dimension = max(np.size(self.lower), np.size(self.upper), getattr(self, "dimension", 0))
+        if np.shape(values) != (dimension,):
+            raise InputError(f"`{name}` must have one entry for each of the {dimension} variables")
+        return values
 
     def _defines(self, method: str) -> bool:
         return getattr(type(self), method) is not getattr(Function, method)
@@ -97,30 +124,11 @@ class Function(Problem):
         if misnamed:
             raise InputError(f"`{misnamed[0]}` is never called; the method is `constraints`")
 
-    def _ranked(self, values: ArrayLike, x: Array) -> Array:
-        """Returns the values as losses, with those of infeasible points above all others."""
-        violation = np.maximum(self._constraints_at(x), 0).sum(axis=1)
-        return np.where(violation == 0, values, INFEASIBLE * (1 + violation))
-
-    def _constraints_at(self, x: Array) -> Array:
-        excess = np.asarray(self.constraints(x))
-        if excess.dtype == bool:
-            raise SearchError("`constraints` must give numbers that are at most 0, not booleans")
-        if excess.shape[:1] != (len(x),):
-            raise SearchError(
-                f"`constraints` must give a row for each of {len(x)} points, not {excess.shape}; "
-                "join several as np.column_stack([first, second])"
-            )
-        if excess.shape == (len(x), len(x)) and len(x) > 1:
-            self._constraints_at(x[:1])  # A square hides whether rows and columns are swapped.
-        return excess.astype(np.float64).reshape(len(x), -1)
-
     def _assess(self, best: Array, loss: float) -> Assessment:
-        feasible = loss < INFEASIBLE or not self._defines("constraints")
+        feasible = bool(np.isfinite(loss)) or not self._defines("constraints")
         scores = {"value": loss if feasible else np.nan, "feasible": feasible}
-        optimum = getattr(self, "optimum", None)
-        if optimum is not None:
-            scores["gap"] = scores["value"] - optimum
+        if self._declared("optimum") is not None:
+            scores["gap"] = scores["value"] - self._declared("optimum")
         return Assessment(scores)
 
 
@@ -133,6 +141,8 @@ def minimize(
     seed: int = 0,
     gradient: Callable[[Array], tuple[float, Array]] | None = None,
     *,
+    constraints: Callable[[Array], ArrayLike] | None = None,
+    steps: ArrayLike | None = None,
     vectorized: bool = True,
 ) -> Result:
     """Minimises a function in float64, starting anywhere in a box.
@@ -145,25 +155,42 @@ def minimize(
         evaluations: The budget.
         seed: The same seed gives the same search.
         gradient: Maps one point to its loss and gradient, for the optimizers that need it.
-        vectorized: If false, the function maps one point (dimension,) to its loss.
+        constraints: Maps points (n, dimension) to (n, constraints), all of which must be at most 0.
+        steps: The step of each variable, or one for all: 0 if it is continuous, 1 if it is whole.
+        vectorized: If false, the function and the constraints take one point (dimension,).
 
     Returns:
         The best point, its loss, and the curve of the best loss.
+
+    Raises:
+        SearchError: No point met the constraints.
 
     Example:
         >>> minimize(lambda x: ((x - 3) ** 2).sum(axis=1), [-10, -10], 10, "pso").best.round(3)
         array([3., 3.])
     """
-
-    def point_by_point(points: Array) -> Array:
-        return np.array([function(point) for point in points])
-
     advice = (
         "It must take a batch of points, one in each row. "
         "If it takes one point, pass vectorized=False."
     )
-    loss = _BatchChecker(function, advice) if vectorized else point_by_point
-    return solve(Instance(loss, lower, upper, gradient=gradient, seed=seed), optimizer, evaluations)
+    loss = _BatchChecker(function, advice) if vectorized else _point_by_point(function)
+    if constraints is not None and not vectorized:
+        constraints = _point_by_point(constraints)
+    instance = Instance(
+        loss, lower, upper, gradient=gradient, seed=seed, constraints=constraints, steps=steps
+    )
+    result = solve(instance, optimizer, evaluations)
+    if constraints is not None and result.loss == np.inf:
+        values = np.ravel(constraints(result.best[None]))
+        raise SearchError(
+            f"none of the {result.evaluations:,} points met the constraints. The nearest was "
+            f"{result.best}, where they are {values} and must be at most 0"
+        )
+    return result
+
+
+def _point_by_point(function: Callable[[Array], ArrayLike]) -> Callable[[Array], Array]:
+    return lambda points: np.array([function(point) for point in points])
 
 
 class _BatchChecker:

@@ -165,6 +165,9 @@ class Fitness(Component):
     """The tasks that it suits."""
     kind: ClassVar[sums.Sum | None] = None
     """The sum over rows that it is a function of, if there is one."""
+    loophole: ClassVar[str] = ""
+    """How a useless model can score well on it, if one can. `train` then refuses to aim at it, and
+    a study that trains on it says so."""
 
     def score(self, outputs: Array, targets: Targets) -> Array:
         """Maps the outputs (n, rows, outputs) of n models to their scores (n,)."""

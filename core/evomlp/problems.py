@@ -80,6 +80,11 @@ class Instance:
             this as the loss, so that all runs which reach it tie.
         on_improvement: Is called with each new best point.
         cutoffs: Whether an optimizer's cutoffs apply. If not, it gets every loss as it is.
+        constraints: Maps points (n, dimension) to (n, constraints). A point is feasible if its
+            whole row is at most 0. `evomlp.constraints` states how points are then ranked. If a run
+            finds no feasible point, `assess` gets a loss of NaN.
+        steps: The step of each variable, or one for all: 0 for a continuous variable, and 1 for a
+            whole one. The loss, the constraints and `assess` get only multiples of it.
     """
 
     loss: Callable[..., ArrayLike]
@@ -93,11 +98,18 @@ class Instance:
     good_enough: float | None = None
     on_improvement: Callable[[Array], None] | None = None
     cutoffs: bool = True
+    constraints: Callable[[Array], ArrayLike] | None = None
+    steps: ArrayLike | None = None
 
     @property
     def dimension(self) -> int:
         """The number of coordinates of a point."""
         return max(np.size(self.lower), np.size(self.upper))
+
+    @property
+    def has_gradient(self) -> bool:
+        """Whether gradient methods can search it. They can follow neither constraints nor steps."""
+        return self.gradient is not None and self.constraints is None and self.steps is None
 
     @property
     def takes_cutoffs(self) -> bool:
@@ -124,6 +136,8 @@ class Score(Options):
     ranked by one measure whose ideal is 1, their means are compared, and otherwise their ranks."""
     qualifier: str = ""
     """Words that follow the title in a table's caption, such as "of class malignant"."""
+    digits: int = 4
+    """About how many significant digits a report shows of it."""
 
 
 class Description(Options):
@@ -171,6 +185,9 @@ class Description(Options):
     # What the plan needs before any run.
     checksum: str = ""
     """A digest of what `load` returned. By default the study makes one."""
+    runs_per_round: int | None = None
+    """If its runs come in rounds, as the folds of a cross-validation do, how many make one. A study
+    makes only whole rounds, and by default one."""
     memory: int = 0
     """Roughly the bytes that one run holds."""
     work: float = 1.0
@@ -244,6 +261,10 @@ class Problem(Component):
         training returns a copy without its file's path, and a moved file keeps its runs.
         """
         return self
+
+    def members(self) -> "Mapping[str, Problem]":
+        """If it is a suite, returns the problems that it stands for, by label. By default none."""
+        return {}
 
     def default_label(self) -> str:
         """Returns its label in a study, or "" to go by its name and options."""

@@ -3,7 +3,7 @@
 import logging
 import math
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any, NoReturn
 
@@ -13,7 +13,9 @@ from numpy.typing import ArrayLike, DTypeLike
 from evomlp import draws
 from evomlp.batches import is_inside, settle
 from evomlp.components import Optimizer
+from evomlp.constraints import INFEASIBLE, Grid, under_the_rule
 from evomlp.data import Array
+from evomlp.diversity import DiversityRecorder
 from evomlp.errors import InputError, SearchError
 from evomlp.problems import Instance
 from evomlp.references import resolve, short_name
@@ -52,6 +54,7 @@ class Conduct:
         cut_schedule: The iteration reached and the number planned, if it counts its own
             iterations and the budget ended well before the last.
         used_cutoffs: Whether it gave cutoffs to a loss that can save time by them.
+        solved: Whether the run ended because its loss was good enough.
     """
 
     clipped: int = 0
@@ -61,6 +64,7 @@ class Conduct:
     start_high: float = -np.inf
     cut_schedule: tuple[int, int] | None = None
     used_cutoffs: bool = False
+    solved: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,9 +73,11 @@ class Result:
 
     Attributes:
         best: The best point (dimension,), in float64.
-        loss: Its loss.
+        loss: Its loss, or infinity if no point met the constraints.
         evaluations: How many were spent.
-        curve: Two rows: numbers of evaluations, and the best loss after each.
+        curve: Two rows: numbers of evaluations, and the best loss of a feasible point after each.
+        diversity: Two rows: numbers of evaluations, and how widely the points before each were
+            spread. `evomlp.diversity` defines that.
         seconds: How long the search took.
         conduct: How the optimizer behaved.
     """
@@ -80,6 +86,7 @@ class Result:
     loss: float
     evaluations: int
     curve: Array
+    diversity: Array
     seconds: float
     conduct: Conduct
 
@@ -97,10 +104,26 @@ def solve(instance: Instance, optimizer: object, evaluations: int) -> Result:
     """
     chosen = resolve(Optimizer, optimizer)
     chosen.load_all_libraries()
-    if chosen.uses_gradient and instance.gradient is None:
-        name = short_name(chosen)
-        raise InputError(f"{name} needs a gradient: pass gradient=, or choose another optimizer")
-    return Search(instance, evaluations).run(chosen)
+    if chosen.uses_gradient and not instance.has_gradient:
+        cure = "pass gradient=, or choose another optimizer"
+        if instance.constraints is not None or instance.steps is not None:
+            cure = "there is none with constraints or steps, so choose another optimizer"
+        raise InputError(f"{short_name(chosen)} needs a gradient: {cure}")
+    grid = grid_of(instance)
+    result = Search(under_the_rule(instance, grid), evaluations).run(chosen)
+    if grid:
+        result = replace(result, best=grid.nearest(result.best))
+    if instance.constraints is not None:
+        result.curve[1, result.curve[1] >= INFEASIBLE] = np.inf
+        result = replace(result, loss=float(result.curve[1, -1]))
+    return result
+
+
+def grid_of(instance: Instance) -> Grid | None:
+    """Returns the grid of an instance that has stepped variables, or raises InputError."""
+    if instance.steps is None:
+        return None
+    return Grid(instance.steps, *checked_box(instance.lower, instance.upper, np.float64))
 
 
 class Search:
@@ -154,6 +177,7 @@ class Search:
         self._next_checkpoint = self._checkpoints[0]
         self._first_samples: list[Array] = []
         self._conduct = Conduct()
+        self._diversity = DiversityRecorder(self.lower, self.upper, 0, None)  # `run` starts one.
 
     @property
     def best(self) -> Array:
@@ -301,6 +325,8 @@ class Search:
     def run(self, optimizer: Optimizer) -> Result:
         """Runs an optimizer to the end. This is for `solve`, and never called by an optimizer."""
         _keep_freed_memory()
+        population = getattr(optimizer, "population", None)
+        self._diversity = DiversityRecorder(self.lower, self.upper, self.budget, population)
         began = time.perf_counter()
         with np.errstate(over="ignore", under="ignore"):
             self._drive(optimizer)
@@ -310,7 +336,9 @@ class Search:
         unreached = len(self._checkpoints) - len(self._curve)
         curve = np.array([self._checkpoints, self._curve + [self.best_loss] * unreached])
         best = self.best.astype(np.float64)
-        return Result(best, self.best_loss, self._spent, curve, seconds, self._conduct)
+        self._conduct.solved = bool(self._is_solved)
+        diversity = self._diversity.curve()
+        return Result(best, self.best_loss, self._spent, curve, diversity, seconds, self._conduct)
 
     def _drive(self, optimizer: Optimizer) -> None:
         try:
@@ -382,6 +410,8 @@ class Search:
             self._note_start(batch, is_first=spent_before == 0)
         if self._spent >= self._next_checkpoint:
             self._extend_curve(losses, spent_before)
+        if self._spent > self._diversity.due:
+            self._diversity.add(batch, spent_before, self._spent)
         lowest = losses.item(winner)
         if lowest < self.best_loss or self._best is None:
             self._keep(batch[winner].copy(), lowest)

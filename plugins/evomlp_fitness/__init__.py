@@ -11,7 +11,7 @@ Example:
 """
 
 import evomlp
-from evomlp_fitness import counts, errors, ranking
+from evomlp_fitness import counts, errors, ranking, relative
 
 EVOMLP_API = 1
 
@@ -25,10 +25,17 @@ def evomlp_fitness() -> dict[str, type[evomlp.Fitness]]:
         "mae": errors.MAE,
         "sae": errors.SAE,
         "r2": errors.R2,
+        "mape": relative.MAPE,
+        "a20": relative.A20,
+        "pearson": relative.Pearson,
         "cross-entropy": errors.CrossEntropy,
         "accuracy": counts.Accuracy,
         "balanced-accuracy": counts.BalancedAccuracy,
         "f1": counts.F1,
+        "sensitivity": counts.Sensitivity,
+        "specificity": counts.Specificity,
+        "precision": counts.Precision,
+        "g-mean": counts.GMean,
         "mcc": counts.MCC,
         "cost": counts.Cost,
         "strict-accuracy": errors.StrictAccuracy,

@@ -67,6 +67,48 @@ class F1(_ConfusionMeasure):
         return losses * (2 * len(sizes) * sizes.max())
 
 
+class Sensitivity(_ConfusionMeasure):
+    """The share of positive rows that are found; with more classes, the mean over them."""
+
+    loophole = "of two classes, a model that calls every row positive scores 1"
+
+    def from_sum(self, totals: Array, targets: Targets) -> Array:
+        """Returns TP / (TP + FN) for each network, or 0 if no row is positive."""
+        return _rate(_true_positives(totals), totals.sum(axis=2), totals)
+
+
+class Specificity(_ConfusionMeasure):
+    """The share of negative rows that are cleared; with more classes, the mean over them."""
+
+    loophole = "of two classes, a model that calls every row negative scores 1"
+
+    def from_sum(self, totals: Array, targets: Targets) -> Array:
+        """Returns TN / (TN + FP) for each network, or 0 if no row is negative."""
+        negatives = len(targets) - totals.sum(axis=2)
+        false_positives = totals.sum(axis=1) - _true_positives(totals)
+        return _rate(negatives - false_positives, negatives, totals)
+
+
+class Precision(_ConfusionMeasure):
+    """The share of positive predictions that are right; with more classes, the mean over them."""
+
+    loophole = "of two classes, a model that finds a single positive row scores 1"
+
+    def from_sum(self, totals: Array, targets: Targets) -> Array:
+        """Returns TP / (TP + FP) for each network, or 0 if it predicts no row as positive."""
+        return _rate(_true_positives(totals), totals.sum(axis=1), totals)
+
+
+class GMean(_ConfusionMeasure):
+    """The geometric mean of the classes' recalls: with two, of sensitivity and specificity."""
+
+    def from_sum(self, totals: Array, targets: Targets) -> Array:
+        """Returns each network's geometric mean over the classes that occur."""
+        sizes = _class_sizes(targets)
+        recalls = _true_positives(totals)[:, sizes > 0] / sizes[sizes > 0]
+        return (recalls ** (1 / recalls.shape[1])).prod(axis=1)
+
+
 class MCC(_ConfusionMeasure):
     """Matthews' correlation coefficient."""
 
@@ -150,6 +192,18 @@ def _class_sizes(targets: Targets) -> Array:
 
 def _true_positives(counts: Array) -> Array:
     return counts.diagonal(axis1=1, axis2=2)
+
+
+def _rate(numerators: Array, denominators: Array, counts: Array) -> Array:
+    """Returns the positive class's ratio of two, from arrays (n, classes).
+
+    Of more classes, it is the mean over those that occur or are predicted, as in scikit-learn.
+    """
+    ratios = numerators / np.maximum(denominators, 1)
+    if counts.shape[1] == 2:
+        return ratios[:, 1]
+    is_present = counts.sum(axis=1) + counts.sum(axis=2) > 0
+    return (ratios * is_present).sum(axis=1) / is_present.sum(axis=1)
 
 
 def _mean_ratio(numerators: Array, denominators: Array) -> Array:

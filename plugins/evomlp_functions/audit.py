@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 import evomlp
-from evomlp_functions.classic import CLASSIC
+from evomlp_functions.scalable import SCALABLE
 
 DIMENSION = 30
 ERROR_FLOOR = 1e-8
@@ -70,7 +70,7 @@ class Audit:
 def audit_spec(optimizer: object, runs: int = 20, evaluations: int = 50_000) -> dict[str, Any]:
     """Returns the study that audits an optimizer. The defaults are Kudela's."""
     problems: list[dict[str, Any]] = []
-    for name, function in CLASSIC.items():
+    for name, function in SCALABLE.items():
         problems.append({"name": name, "label": function.title})
         problems.append({"name": name, "label": _shifted(function.title), "shifted": True})
     return {
@@ -105,7 +105,7 @@ def audit_of(results: evomlp.Results) -> Audit:
             shifted=mean_error(_shifted(function.title), audited),
             random=mean_error(_shifted(function.title), random_search),
         )
-        for function in CLASSIC.values()
+        for function in SCALABLE.values()
     ]
     own_seconds = total("processor_seconds") - total("function_seconds")
     evaluations = results.record.datasets[0].evaluations

@@ -86,6 +86,11 @@ def resolve_measure(reference: object, targets: Targets) -> Fitness:
             f"{title_of(measure)} does not suit a {targets.task} target; "
             "choose another measure, or give --task"
         )
+    if measure.loophole:
+        better = "balanced-accuracy, f1 or cost" if targets.classes else "r2"
+        raise InputError(
+            f"{title_of(measure)} alone is no aim to train for: {measure.loophole}. Use {better}"
+        )
     # Scoring once makes a measure that cannot work fail before any training.
     score(measure, targets.values, targets, Decision())
     return measure

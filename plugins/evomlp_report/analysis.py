@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from evomlp import Array, Results, Score
-from evomlp.functions import INFEASIBLE
 from evomlp.search import NoFiniteLoss
 from evomlp.study.record import ProblemRecord
 from evomlp_report import statistics
@@ -198,7 +197,7 @@ class ProblemAnalysis:
         for name in self.optimizers:
             runs = np.array(self.results.arrays(self.label, name, "curve"))
             if len(runs):
-                curves[name] = np.where(runs < INFEASIBLE, runs, np.inf)
+                curves[name] = runs
         return curves
 
     @cached_property

@@ -148,7 +148,7 @@ class _Reader:
         columns = {index: read.column for index, read in read_columns.items()}
         if len(rows) < len(sheet):
             columns = {index: column.take(rows) for index, column in columns.items()}
-        independent = self._table_of(self._inputs_among(columns), target)
+        independent = replace(self._table_of(self._inputs_among(columns), target), source_rows=rows)
 
         dependence, notes_on_dependence = self._choose_dependence(independent, columns, rows)
         if dependence and dependence.subject:

@@ -58,17 +58,19 @@ class Assessor:
         predictor = Predictor.fit(self._model, point, parts.train)
         scores = {"train_loss": train_loss}
         details: dict[str, object] = {"evaluator": self._evaluator_name}
+        arrays = {STATE_PREFIX + name: array for name, array in predictor.state.items()}
         for part, samples in (("train", parts.train), ("test", parts.test)):
             if samples:
                 outputs = predictor.outputs(samples.inputs)
                 scores |= self._scores(part, outputs, samples.targets)
                 details[f"{part}_rows"] = len(samples)
                 details["constant"] = _is_constant(outputs, samples.targets)
+                if part == "test":
+                    arrays |= self._predictions(outputs, samples.targets)
         if parts.train.targets.classes and not self._fitness.higher_is_better:
             # The loss is the same measure, and being fused, is accurate however small it is.
             name = next(name for name, other in self._measures.items() if other == self._fitness)
             scores[f"train_{name}"] = train_loss
-        arrays = {STATE_PREFIX + name: array for name, array in predictor.state.items()}
         arrays[PROBE] = probe(predictor, parts.encoding.width)
         if is_curve(self._table):
             arrays["fitted"] = self._fitted_curve(predictor)
@@ -84,6 +86,23 @@ class Assessor:
             scores[f"{part}_{name}"] = float(score)
             scores[f"baseline_{part}_{name}"] = float(baseline)
         return scores
+
+    def _predictions(self, outputs: Array, targets: Targets) -> dict[str, Array]:
+        """Returns the arrays that `Results.predictions` reads. Whole numbers take few bytes."""
+        rows = self._parts.test_rows
+        arrays = {"test_rows": rows.astype(np.min_scalar_type(len(self._table)))}
+        if not targets.classes:
+            actual = self._table.target.values[rows]
+            return arrays | {
+                "test_actual": actual,
+                "test_predicted": targets.restore(outputs)[:, 0],
+            }
+        small = np.min_scalar_type(len(targets.classes))
+        return arrays | {
+            "test_actual": targets.labels.astype(small),
+            "test_predicted": targets.decide(outputs).astype(small),
+            "test_outputs": outputs,
+        }
 
     def _fitted_curve(self, predictor: Predictor) -> Array:
         """Returns two rows: a grid over the only input, and the predictions there."""

@@ -15,7 +15,9 @@ Settings = dict[str, Any]
 
 _MOST_POINTS_DRAWN = 500
 _ERRORS = ("mse", "rmse", "mae", "sae")
-_TITLES = {"r2": "R²"} | {name: name.upper() for name in (*_ERRORS, "f1", "auc", "mcc")}
+_TITLES = {"r2": "R²", "pearson": "Pearson's r", "g_mean": "G-mean"}
+_TITLES |= {name: name.upper() for name in (*_ERRORS, "f1", "auc", "mcc", "mape")}
+_OF_THE_POSITIVE_CLASS = ("f1", "auc", "sensitivity", "specificity", "precision")
 _SPLITS = {
     "stratified": "stratified, new for each run",
     "group": "by group, new for each run",
@@ -64,6 +66,9 @@ class TrainingFacts(BaseModel):
     """How its file was read, if it came from one."""
     mixes_rows: bool = False
     """Whether the model's prediction for a row depends on the rows that are predicted with it."""
+    has_groups: bool = False
+    source_rows: list[int] | None = None
+    """Each row's position in its source, if some were left out or they were reordered."""
 
 
 def facts_of(
@@ -98,13 +103,22 @@ def facts_of(
         points=points,
         reading=table.reading,
         mixes_rows=mixes_rows,
+        has_groups=table.groups is not None,
+        source_rows=_source_rows(table),
     )
+
+
+def _source_rows(table: Table) -> list[int] | None:
+    rows = table.source_rows
+    if rows is None or np.array_equal(rows, np.arange(len(table))):
+        return None
+    return rows.tolist()
 
 
 def describe_training(facts: TrainingFacts, settings: Settings) -> Description:
     """Returns the description that follows from a problem's facts and settings."""
     parts = ("test", "train") if facts.test_rows else ("train",)
-    is_redrawn = facts.split in ("stratified", "group")
+    test_over_train = _test_over_train(facts, settings["split"])
     names = [metric.name for metric in facts.metrics]
     return Description(
         scores=tuple(_score(facts, part, metric) for part in parts for metric in facts.metrics),
@@ -115,12 +129,12 @@ def describe_training(facts: TrainingFacts, settings: Settings) -> Description:
         seed_formula="[seed, r, rows, columns]",
         start_range=_interval(settings["start"]),
         baseline="mean predictor" if facts.task == "regression" else "majority class",
-        test_over_train=facts.test_rows / facts.train_rows if is_redrawn else None,
-        caveats=_caveats(facts, is_redrawn),
+        test_over_train=test_over_train,
+        caveats=_caveats(facts, is_redrawn=test_over_train is not None),
         methods=_methods(facts, settings),
         summary={
             "task": facts.task,
-            "split": _SPLITS[facts.split],
+            "split": _kind_of_split(facts, settings["split"]),
             "columns": facts.columns,
             "training rows": facts.train_rows,
             "test rows": facts.test_rows,
@@ -129,13 +143,19 @@ def describe_training(facts: TrainingFacts, settings: Settings) -> Description:
     )
 
 
+def _test_over_train(facts: TrainingFacts, split: Settings) -> float | None:
+    if facts.split == "kfold":  # This is the mean over the folds, whose sizes differ.
+        return 1 / ((split["folds"] - 1) * (1 - split["validation"]))
+    return facts.test_rows / facts.train_rows if facts.split in ("stratified", "group") else None
+
+
 def measure_title(name: str) -> str:
     """Returns a measure's name as prose spells it, such as "R²" for "r2"."""
     return _TITLES.get(name, name.replace("_", " "))
 
 
 def _score(facts: TrainingFacts, part: str, metric: MeasureFacts) -> Score:
-    is_of_one_class = facts.task == "binary" and metric.name in ("f1", "auc")
+    is_of_one_class = facts.task == "binary" and metric.name in _OF_THE_POSITIVE_CLASS
     return Score(
         column=f"{part}_{metric.name}",
         title=f"{'test' if part == 'test' else 'training'} {measure_title(metric.name)}",
@@ -200,9 +220,17 @@ def _model(facts: TrainingFacts, options: Settings) -> str:
     return f"a perceptron with {units} in {layers} and {output} outputs"
 
 
+def _kind_of_split(facts: TrainingFacts, options: Settings) -> str:
+    if facts.split != "kfold":
+        return _SPLITS[facts.split]
+    return f"{options['folds']}-fold, {'by group' if facts.has_groups else 'stratified'}"
+
+
 def _split(facts: TrainingFacts, options: Settings) -> str:
-    text = _SPLITS[facts.split]
-    if facts.test_rows:
+    text = _kind_of_split(facts, options)
+    if facts.split == "kfold":
+        text += ", with one run for each fold and new folds for each repetition"
+    elif facts.test_rows:
         text += f" ({facts.train_rows:,} rows to train, {facts.test_rows:,} to test)"
     if options["validation"]:
         share = f"{options['validation']:.0%}"

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evomlp import Samples, Table
+from evomlp import Array, Samples, Table
 from evomlp_training.encoding import Encoding, Fill, Scaling
 from evomlp_training.splitting import Split
 
@@ -17,15 +17,17 @@ class Parts:
     train: Samples
     validation: Samples | None
     test: Samples | None
+    test_rows: Array
+    """Their indices in the table."""
 
 
 def split_and_encode(
-    table: Table, split: Split, scaling: Scaling, fill: Fill, seed: tuple[int, ...]
+    table: Table, split: Split, scaling: Scaling, fill: Fill, seed: tuple[int, ...], fold: int
 ) -> Parts:
-    """Returns the parts that this seed draws from the table."""
-    train_rows, validation_rows, test_rows = split.divide(table, np.random.default_rng(seed))
+    """Returns the parts that this seed draws from the table. Only a k-fold split has folds."""
+    train_rows, validation_rows, test_rows = split.divide(table, np.random.default_rng(seed), fold)
     train = table.take(train_rows)
     encoding = Encoding.fit(train, scaling, fill)
     validation = encoding.samples(table.take(validation_rows)) if len(validation_rows) else None
     test = encoding.samples(table.take(test_rows)) if len(test_rows) else None
-    return Parts(encoding, encoding.samples(train), validation, test)
+    return Parts(encoding, encoding.samples(train), validation, test, test_rows)

@@ -71,7 +71,10 @@ class TrainingOnTable(evomlp.Problem):
 
     def parts_of(self, run: Run) -> Parts:
         """Returns the run's training, validation and test rows, encoded."""
-        return split_and_encode(run.data, self.split, self.scaling, self.fill, _seed_of(run))
+        # The runs of one cross-validation draw the same folds, and each tests on another.
+        draw, fold = divmod(run.number, self.split.folds if self.split.kind == "kfold" else 1)
+        seed = _seed_of(replace(run, number=draw))
+        return split_and_encode(run.data, self.split, self.scaling, self.fill, seed, fold)
 
     @property
     def measures(self) -> dict[str, Fitness]:
@@ -160,7 +163,7 @@ class Training(TrainingOnTable):
         """Tries the model and the measures, so that a fault stops the plan, and describes all."""
         table, settled = run.data, self.settle(run.data)
         parts = settled.parts_of(run)
-        trial.try_measures(settled.measures, parts.train.targets)
+        trial.try_measures(settled.measures, parts.encoding.target.encode(table.target.values))
         mixes_rows = trial.try_model(settled.model, parts.train, settled.start)
         facts = facts_of(table, parts, settled.split, settled.measures, settled.fitness, mixes_rows)
         ignored = {}
@@ -177,9 +180,11 @@ class Training(TrainingOnTable):
             "work": float(dimension * len(parts.train)),
             "no_gradient": _why_no_gradient(settled),
             "ignored": ignored,
+            "runs_per_round": _runs_per_round(settled.split),
         }
         description = describe_training(facts, settled.model_dump(mode="json"))
-        return description.model_copy(update=for_the_plan)
+        caveats = (*description.caveats, *_on_a_loophole(self.fitness))
+        return description.model_copy(update=for_the_plan | {"caveats": caveats})
 
     def data_digests(self, data: Table) -> dict[str, list[Any]]:
         """Returns digests of the table's columns and rows."""
@@ -194,6 +199,16 @@ class Training(TrainingOnTable):
 
     def _suitable_metrics(self, table: Table) -> tuple[Fitness, ...]:
         return tuple(metric for metric in self.metrics if table.task in metric.tasks)
+
+
+def _on_a_loophole(fitness: Fitness) -> list[str]:
+    if not fitness.loophole:
+        return []
+    return [f"The fitness, {toolkit.short_name(fitness)}, can mislead: {fitness.loophole}."]
+
+
+def _runs_per_round(split: Split) -> int | None:
+    return split.folds * split.repeats if split.kind == "kfold" else None
 
 
 def _why_no_gradient(problem: TrainingOnTable) -> str:

@@ -5,19 +5,20 @@ NumPy, so that a seed names the same rows under any scikit-learn.
 """
 
 from itertools import pairwise
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from evomlp import Array, InputError, Options, Table
 
 Size = Annotated[int, Field(ge=1)] | Annotated[float, Field(gt=0, lt=1)]
-SplitKind = Literal["stratified", "order", "group", "own", "none"]
+SplitKind = Literal["stratified", "order", "group", "kfold", "own", "none"]
 RowPair = tuple[Array, Array]
 """The indices of the rows to train on, and of those that are held out."""
 
 _USUAL_TEST_SHARE = 0.3
+_USUAL_FOLDS = 10
 _MOST_ROWS_HELD_OUT = 20_000
 _BLOCKS_IN_TIME = 4
 _SHARE_TESTED_IN_TIME = 0.4
@@ -34,6 +35,28 @@ class Split(Options):
     """By default, all the other rows."""
     validation: Annotated[float, Field(ge=0, lt=1)] = 0.0
     """A share of the training rows, set aside to pick among the search's successive bests."""
+    folds: Annotated[int, Field(ge=2, le=100_000)] = _USUAL_FOLDS
+    """Of the kind "kfold", which giving this selects. Each fold is one run."""
+    repeats: Annotated[int, Field(ge=1, le=100_000)] = 1
+    """How many times the kind "kfold" deals the rows into new folds."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _folds_mean_kfold(cls, given: Any) -> Any:
+        if isinstance(given, dict) and "kind" not in given and given.keys() & {"folds", "repeats"}:
+            return given | {"kind": "kfold"}
+        return given
+
+    @model_validator(mode="after")
+    def _has_only_keys_of_its_kind(self) -> Self:
+        if self.kind == "kfold" and (self.test or self.train):
+            raise ValueError('the sizes of a "kfold" split follow from its "folds"; give no others')
+        if self.kind != "kfold" and (self.folds, self.repeats) != (_USUAL_FOLDS, 1):
+            raise ValueError(
+                '"folds" and "repeats" are for the kind "kfold", '
+                "which is stratified and keeps any groups whole"
+            )
+        return self
 
     def kind_for(self, table: Table) -> SplitKind:
         """Returns the kind of split that this table gets, or raises InputError."""
@@ -43,6 +66,8 @@ class Split(Options):
             )
         if self.kind == "own" and table.test_rows is None:
             raise InputError('this data set has no split of its own: use "stratified"')
+        if self.kind == "kfold":
+            self._require_foldable(table)
         if self.kind != "auto":
             return self.kind
         if table.groups is not None:
@@ -53,15 +78,38 @@ class Split(Options):
             return "own" if len(table.test_rows) else "none"
         return "stratified"
 
-    def divide(self, table: Table, rng: np.random.Generator) -> tuple[Array, Array, Array]:
-        """Returns the indices of the training, validation and test rows, each in file order."""
+    def divide(
+        self, table: Table, rng: np.random.Generator, fold: int = 0
+    ) -> tuple[Array, Array, Array]:
+        """Returns the indices of the training, validation and test rows, each in file order.
+
+        Args:
+            table: The rows.
+            rng: Draws the split. All folds of one cross-validation need it in the same state.
+            fold: Which fold to test on, if the kind is "kfold".
+        """
         kind = self.kind_for(table)
-        train, test = self._in_two(kind, table, rng)
+        if kind == "kfold":
+            train, test = _rows_of_fold(_deal(table, self.folds, rng), fold)
+            kind = "stratified" if table.groups is None else "group"
+        else:
+            train, test = self._in_two(kind, table, rng)
         if not self.validation:
             return train, train[:0], test
         inner_kind = kind if kind in ("group", "order") else "stratified"
         fit, validation = Split(test=self.validation)._in_two(inner_kind, table.take(train), rng)
         return train[fit], train[validation], test
+
+    def _require_foldable(self, table: Table) -> None:
+        if table.in_time_order:
+            raise InputError(
+                "these rows are a sequence, and folds would train on rows that come after the "
+                'tested ones. Leave the folds out, or set "independent" if the order means nothing'
+            )
+        noun = "rows" if table.groups is None else "groups"
+        units = len(table) if table.groups is None else len(np.unique(table.groups))
+        if units < self.folds:
+            raise InputError(f"{units:,} {noun} cannot fill {self.folds:,} folds; give fewer")
 
     def _in_two(self, kind: SplitKind, table: Table, rng: np.random.Generator) -> RowPair:
         rows = np.arange(len(table))
@@ -105,6 +153,16 @@ def holdout(table: Table, share: float, rng: np.random.Generator) -> RowPair:
 
 def folds(table: Table, count: int, rng: np.random.Generator) -> list[RowPair]:
     """Returns the folds of a stratified cross-validation. Few groups give fewer than `count`."""
+    fold_of_row = _deal(table, count, rng)
+    return [_rows_of_fold(fold_of_row, fold) for fold in range(fold_of_row.max() + 1)]
+
+
+def _rows_of_fold(fold_of_row: Array, fold: int) -> RowPair:
+    return np.flatnonzero(fold_of_row != fold), np.flatnonzero(fold_of_row == fold)
+
+
+def _deal(table: Table, count: int, rng: np.random.Generator) -> Array:
+    """Returns each row's fold."""
     units = _units(table, by_group=table.groups is not None)
     sizes = np.bincount(units)
     count = min(count, len(sizes))
@@ -114,11 +172,7 @@ def folds(table: Table, count: int, rng: np.random.Generator) -> list[RowPair]:
     dealt = np.lexsort((rng.random(len(sizes)), sizes, _strata(table, units)))
     fold_of_unit = np.empty(len(sizes), np.intp)
     fold_of_unit[dealt] = np.arange(len(sizes)) % count
-    fold_of_row = fold_of_unit[units]
-    return [
-        (np.flatnonzero(fold_of_row != fold), np.flatnonzero(fold_of_row == fold))
-        for fold in range(count)
-    ]
+    return fold_of_unit[units]
 
 
 def blocks_in_time(rows: int) -> list[RowPair]:

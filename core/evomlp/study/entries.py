@@ -1,13 +1,11 @@
 """The entries of a spec's lists: a problem or an optimizer, with its label and its settings."""
 
-import itertools
-import math
-from collections.abc import Mapping, Sized
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-import numpy as np
 from pydantic import Field, field_validator, model_validator
 
 from evomlp.components import Component, Optimizer, Options
@@ -20,9 +18,9 @@ from evomlp.references import (
     describe,
     short_name,
     spell,
-    spell_value,
 )
 from evomlp.registry import installed
+from evomlp.study import sweeps
 
 DEFAULT_EVALUATIONS = 20_000
 DATASET_OPTION = "dataset"
@@ -93,6 +91,8 @@ class ProblemDraft:
     settings: SearchSettings
     is_dataset: bool
     """Whether the entry names a data set, which is short for the default problem on it."""
+    swept: sweeps.Combination | None = None
+    """The combination of a sweep that it is, if any."""
 
 
 @dataclass(frozen=True)
@@ -106,6 +106,7 @@ class ProblemEntry:
         inherited: The names of the options that it took from the study.
         location: Where it stands in the spec, such as "datasets[0]".
         as_json: The entry as it is saved.
+        distinction: For a member of a suite, the options that the suite's entry set, as text.
     """
 
     problem: Problem
@@ -114,6 +115,7 @@ class ProblemEntry:
     inherited: frozenset[str]
     location: str
     as_json: dict[str, Any]
+    distinction: str = ""
 
 
 @dataclass(frozen=True)
@@ -129,15 +131,30 @@ class OptimizerEntry:
         return describe(self.optimizer, defaults=False) | _labelled(self.label)
 
 
-def draft_problem(given: object, folder: Path, *, datasets_first: bool) -> ProblemDraft:
-    """Finds out which problem an entry means.
+def draft_problems(
+    given: object, swept_options: Mapping[str, Any], folder: Path, *, datasets_first: bool
+) -> list[ProblemDraft]:
+    """Finds out which problem an entry means, and returns a draft for each combination of a sweep.
 
     Args:
         given: A reference to a problem or to a data set, with a label and settings if it has any.
+        swept_options: The study's options that hold a sweep, such as a model with several sizes.
         folder: What paths are relative to.
         datasets_first: Whether a name that both kinds have means the data set.
     """
     options = as_options(given)
+    first = _draft(next(sweeps.combinations(options)).options, folder, datasets_first)
+    for key in inheritable(first.definition):
+        if key in swept_options and key not in first.options:
+            options[key] = swept_options[key]
+    drafts = []
+    for combination in sweeps.combinations(options):
+        draft = _draft(dict(combination.options), folder, datasets_first)
+        drafts.append(replace(draft, swept=combination) if combination.keys else draft)
+    return drafts
+
+
+def _draft(options: dict[str, Any], folder: Path, datasets_first: bool) -> ProblemDraft:
     name = options.get("name")
     definition: type[Component] = Dataset  # Without a name, or as data in memory, it is one.
     if isinstance(name, str | type):
@@ -168,63 +185,75 @@ def inheritable(definition: type[Component]) -> list[str]:
 
 def finish_problem(
     draft: ProblemDraft, study_options: Mapping[str, Any], folder: Path, location: str
-) -> ProblemEntry:
-    """Builds a draft's problem, with each of the study's options that it has and does not set."""
+) -> list[ProblemEntry]:
+    """Builds a draft's problem, with each of the study's options that it has and does not set.
+
+    Returns:
+        Its entry; or for a suite, an entry for each member.
+    """
     inherited = study_options.keys() & inheritable(draft.definition) - draft.options.keys()
     options = {key: study_options[key] for key in inherited} | draft.options
     problem = build(Problem, {"name": draft.definition, **options}, folder)
+    members = problem.members()
+    if not members:
+        return [_problem_entry(problem, draft, inherited, location)]
+    entries = []
+    for label, member in members.items():
+        labelled = replace(draft, label=f"{draft.label} {label}" if draft.label else label)
+        shared = {key for key in options if getattr(member, key, None) == getattr(problem, key)}
+        # Once saved, a member is an entry of its own, and inherits what it does not set.
+        entry = _problem_entry(member, labelled, inherited & shared, location)
+        own = {key: value for key, value in entry.as_json.items() if key in shared}
+        entries.append(replace(entry, distinction=spell({"name": ""} | own)))
+    return entries
+
+
+def told_apart(problems: list[ProblemEntry]) -> list[ProblemEntry]:
+    """Adds their options to the labels of members that a suite, named twice, has given alike."""
+    counts = Counter(entry.label for entry in problems)
+    entries = []
+    for entry in problems:
+        if counts[entry.label] > 1 and entry.distinction:
+            label = entry.label + entry.distinction
+            entry = replace(entry, label=label, as_json=entry.as_json | _labelled(label))
+        entries.append(entry)
+    return entries
+
+
+def _problem_entry(
+    problem: Problem, draft: ProblemDraft, inherited: set[str], location: str
+) -> ProblemEntry:
     described = describe(problem, defaults=False)
-    saved = {key: value for key, value in described.items() if key not in inherited}
-    label = draft.label or problem.default_label() or spell(saved)
+    as_typed = dict.fromkeys(["name", *draft.options, *described])
+    saved = {key: described[key] for key in as_typed if key in described.keys() - inherited}
+    label = draft.label
+    if draft.swept:
+        rest = {key: value for key, value in saved.items() if key not in draft.swept.keys}
+        label = f"{label or problem.default_label() or spell(rest)}{draft.swept.suffix}"
+    shown = label or problem.default_label() or spell(saved)
     if draft.is_dataset:
         del saved["name"]
         saved = saved.pop(DATASET_OPTION) | saved
     settings = draft.settings.model_dump(mode="json", exclude_unset=True)
-    as_json = saved | _labelled(draft.label) | settings
-    return ProblemEntry(problem, label, draft.settings, frozenset(inherited), location, as_json)
+    as_json = saved | _labelled(label) | settings
+    return ProblemEntry(problem, shown, draft.settings, frozenset(inherited), location, as_json)
 
 
 def read_optimizers(given: object, folder: Path) -> list[OptimizerEntry]:
     """Returns one entry, or one for each combination of its "sweep"."""
     options = as_options(given)
     label = _pop_label(options)
-    sweep = _checked_sweep(options.pop("sweep", {}))
-    if isinstance(given, str) and len(options) > 1:
-        label = label or spell(options)
-    if not sweep:
-        return [OptimizerEntry(build(Optimizer, options, folder), label)]
+    if isinstance(given, str) and options.keys() - {"name", "sweep"}:
+        label = label or spell({key: options[key] for key in options if key != "sweep"})
     entries = []
-    for values in itertools.product(*sweep.values()):
-        swept = dict(zip(sweep, values, strict=True))
-        optimizer = build(Optimizer, options | swept, folder)
-        suffix = ",".join(f"{key}={spell_value(value)}" for key, value in swept.items())
-        entries.append(OptimizerEntry(optimizer, f"{label or short_name(optimizer)}[{suffix}]"))
+    for combination in sweeps.combinations(options):
+        optimizer = build(Optimizer, combination.options, folder)
+        if combination.keys:
+            swept_label = f"{label or short_name(optimizer)}{combination.suffix}"
+            entries.append(OptimizerEntry(optimizer, swept_label))
+        else:
+            entries.append(OptimizerEntry(optimizer, label))
     return entries
-
-
-def count_combinations(given: object) -> int:
-    """Returns how many entries a sweep would become, without making them. Others count 0."""
-    sweep = given.get("sweep") if isinstance(given, dict) else None
-    if not isinstance(sweep, dict):
-        return 0
-    return math.prod(len(values) for values in sweep.values() if isinstance(values, Sized))
-
-
-def _checked_sweep(sweep: object) -> dict[str, list[Any]]:
-    if isinstance(sweep, dict):
-        lists = {key: _as_json(values) for key, values in sweep.items()}
-        if all(isinstance(values, list) and values for values in lists.values()):
-            return lists
-    raise ValueError('"sweep" maps options to lists of values, as in {"population": [20, 50]}')
-
-
-def _as_json(values: Any) -> Any:
-    """From Python, a sweep's values may be NumPy's, or a tuple or a range."""
-    if isinstance(values, np.ndarray | np.generic):
-        return values.tolist()
-    if isinstance(values, list | tuple | range):
-        return [_as_json(value) for value in values]
-    return values
 
 
 def _pop_label(options: dict[str, Any]) -> str | None:

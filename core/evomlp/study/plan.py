@@ -1,6 +1,7 @@
 """From a spec to its runs. All that can be refused is refused here, before any run starts."""
 
 import hashlib
+import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -9,13 +10,13 @@ from evomlp.components import Component, Optimizer
 from evomlp.errors import InputError, SearchError, cause_of
 from evomlp.problems import Description, Problem, Run
 from evomlp.references import as_options, describe, resolve, short_name
-from evomlp.search import checked_box
+from evomlp.search import checked_box, grid_of
 from evomlp.study import single_run
 from evomlp.study.entries import ProblemEntry, SearchSettings
 from evomlp.study.keys import Keys, digests_of, packages_of
 from evomlp.study.overlap import Sources
 from evomlp.study.record import CellRecord, ProblemRecord, StudyRecord
-from evomlp.study.spec import Spec
+from evomlp.study.spec import Spec, require_few_enough_runs
 from evomlp.study.transit import Payload, SharedData
 from evomlp.usercode import reads, scripts
 
@@ -33,6 +34,8 @@ class LoadedProblem:
         description: Its description of itself, with a checksum if it has data.
         dimension: Of its first instance.
         has_gradient: Whether that has a gradient.
+        is_constrained: Whether it has constraints.
+        is_stepped: Whether it has stepped variables.
         same_data_as: The label of an earlier problem that rests on the same data.
     """
 
@@ -41,6 +44,8 @@ class LoadedProblem:
     description: Description
     dimension: int
     has_gradient: bool
+    is_constrained: bool
+    is_stepped: bool
     same_data_as: str | None
 
 
@@ -110,10 +115,11 @@ def make_plan(spec: Spec, problems: Sequence[LoadedProblem] | None = None) -> Pl
     study = StudyRecord(
         name=spec.keys.name,
         seed=spec.keys.seed,
-        runs=spec.keys.runs,
+        runs=_runs(spec, records),
         spec=spec.to_json(),
         datasets=records,
         optimizers=optimizer_labels,
+        proposed=spec.proposed,
         cells=[cell.record for cell in cells],
         citations={
             label: _citations(entry.optimizer)
@@ -158,14 +164,37 @@ def _load(given: Problem, label: str, seed: int, sources: Sources | None) -> Loa
         instance = single_run.set_up(problem, first_run)
     if instance.dimension <= _MOST_BOUNDS_CHECKED:  # A vast one is refused for its memory.
         checked_box(instance.lower, instance.upper, instance.precision)
+        grid_of(instance)
     shared = None
     if data is not None:
         shared = SharedData(pickled, description.checksum or hashlib.sha256(pickled).hexdigest())
         description = description.model_copy(update={"checksum": shared.checksum})
-    has_gradient = instance.gradient is not None
     return LoadedProblem(
-        problem, shared, description, instance.dimension, has_gradient, same_data_as
+        problem=problem,
+        data=shared,
+        description=description,
+        dimension=instance.dimension,
+        has_gradient=instance.has_gradient,
+        is_constrained=instance.constraints is not None,
+        is_stepped=instance.steps is not None,
+        same_data_as=same_data_as,
     )
+
+
+def _runs(spec: Spec, problems: list[ProblemRecord]) -> int:
+    """Returns the number of runs, which must make whole rounds for every problem that has them."""
+    in_rounds = [problem for problem in problems if problem.runs_per_round]
+    if not in_rounds:
+        return spec.keys.runs
+    least = math.lcm(*(problem.runs_per_round or 1 for problem in in_rounds))
+    runs = spec.keys.runs if "runs" in spec.keys.model_fields_set else least
+    if runs % least:
+        raise InputError(
+            f"runs: each fold is one run, so with {runs} some rows would be tested more often than "
+            f"others. Give a multiple of {least}, such as {3 * least} to repeat it all three times"
+        )
+    require_few_enough_runs(spec, runs)
+    return runs
 
 
 def _refuse_ignored_options(entries: list[ProblemEntry], problems: list[LoadedProblem]) -> None:
@@ -220,6 +249,8 @@ def _problem_record(
         settings=loaded.problem.model_dump(mode="json"),
         citations=tuple(_citations(entry.problem)),
         same_data_as=loaded.same_data_as,
+        is_constrained=loaded.is_constrained,
+        is_stepped=loaded.is_stepped,
     )
 
 

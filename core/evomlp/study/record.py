@@ -22,6 +22,8 @@ class ProblemRecord(Description):
     citations: tuple[str, ...] = ()
     same_data_as: str | None = None
     """The label of the study's first problem that rests on these data, if that is another."""
+    is_constrained: bool = False
+    is_stepped: bool = False
 
 
 class CellRecord(BaseModel):
@@ -52,6 +54,8 @@ class StudyRecord(BaseModel):
     datasets: list[ProblemRecord]
     """All its problems. Results say "dataset" for any problem, as runs.csv does."""
     optimizers: list[str]
+    proposed: str | None = None
+    """The label of the optimizer that is compared with each of the others, if there is one."""
     cells: list[CellRecord]
     citations: dict[str, list[str]]
     """BibTeX entries by optimizer."""

@@ -125,24 +125,58 @@ class Results:
         Args:
             dataset: The problem's label.
             optimizer: The optimizer's label.
-            name: "curve", which is (2, checkpoints); "best", the point that was found, which
-                training also calls "weights"; or an array of the problem's own.
+            name: "curve" or "diversity", as a `Result` has them; "best", the point that was found,
+                which training also calls "weights"; "constraints", their values at that point; or
+                an array of the problem's own.
             run: The number of the only run to take.
         """
-        runs = self.runs(dataset, optimizer)
         point = self.problem(dataset).point_name
         key = BEST if name == point else name
-        wanted = [
-            outcome
-            for number, outcome in runs.items()
-            if run in (None, number) and not outcome.error
-        ]
+        found, names = [], []
+        for _, arrays in self.arrays_by_run(dataset, optimizer, run):
+            names = list(arrays)
+            if key in arrays:
+                found.append(arrays[key])
+        if names and not found:
+            raise InputError(f"a run has no array {name!r}. {suggest(name, [point, *names])}")
+        return found
+
+    def arrays_by_run(
+        self, dataset: str, optimizer: str, run: int | None = None
+    ) -> Iterator[tuple[int, dict[str, Array]]]:
+        """Yields the number and all the arrays of each of a cell's finished runs, or of one."""
+        runs = self.runs(dataset, optimizer)
         with Store(self.folder) as store:
-            stored = [store.whole(outcome).arrays for outcome in wanted]
-        if stored and not any(key in arrays for arrays in stored):
-            hint = suggest(name, [point, *stored[0]])
-            raise InputError(f"a run has no array {name!r}. {hint}")
-        return [arrays[key] for arrays in stored if key in arrays]
+            for number, outcome in runs.items():
+                if run in (None, number) and not outcome.error:
+                    yield number, store.whole(outcome).arrays
+
+    def predictions(self, dataset: str, optimizer: str, run: int | None = None) -> dict[str, Array]:
+        """Returns the test rows of a cell's finished runs, with what was predicted for each.
+
+        Args:
+            dataset: The problem's label.
+            optimizer: The optimizer's label.
+            run: The number of the only run to take.
+
+        Returns:
+            Columns of one length, which `pandas.DataFrame` takes: "run"; "row", the position among
+            the data's rows, from 0; and "actual" and "predicted", as classes or in the target's
+            units. For classes, each of the model's outputs is in "output_<its class>".
+        """
+        facts = self.problem(dataset).facts
+        parts = [
+            _prediction_columns(number, arrays, facts)
+            for number, arrays in self.arrays_by_run(dataset, optimizer, run)
+            if "test_predicted" in arrays
+        ]
+        if not parts:
+            which = "no run" if run is None else f"no run {run}"
+            raise InputError(
+                f"{optimizer} has {which} with predictions on {dataset}. Only a finished run that "
+                "held rows out has them, and none that evomlp 0.1.0 stored"
+            )
+        return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
     def rows(self) -> list[dict[str, Any]]:
         """Returns the rows of runs.csv, as one dict for each run."""
@@ -212,6 +246,24 @@ def load_results(folder: str | Path) -> Results:
         log.warning("%s is damaged: these results leave out %s. %s", store.path, damaged, advice)
     outcomes = {(cell.problem, cell.optimizer): by_key[cell.key] for cell in record.cells}
     return Results(Path(folder), record, outcomes, damaged)
+
+
+def _prediction_columns(
+    run: int, arrays: dict[str, Array], facts: dict[str, Any]
+) -> dict[str, Array]:
+    rows = arrays["test_rows"].astype(np.intp)
+    if facts.get("source_rows"):
+        rows = np.array(facts["source_rows"])[rows]
+    columns = {"run": np.full(len(rows), run), "row": rows}
+    classes = np.array(facts.get("classes", ()), dtype=object)
+    for name in ("actual", "predicted"):
+        values = arrays[f"test_{name}"]
+        columns[name] = classes[values] if len(classes) else values
+    if "test_outputs" in arrays:
+        outputs = arrays["test_outputs"].T  # A single output stands for the second of two classes.
+        for label, values in zip(classes[-len(outputs) :], outputs, strict=True):
+            columns[f"output_{label}"] = values
+    return columns
 
 
 def _number(outcome: Outcome, column: str) -> float:

@@ -32,7 +32,7 @@ def spec_schema(include: Callable[[Entry], bool] = lambda entry: True) -> Schema
             definitions.update(options.pop("$defs", {}))
             del options["additionalProperties"]
             definitions[f"{kind.__name__}.{name}"] = options
-        definitions[kind.__name__] = _reference(kind, classes[kind], {})
+        definitions[kind.__name__] = _reference(kind, classes[kind], {"sweep": _SWEEP})
 
     # A study may set any option of its problems.
     for name, definition in classes[Problem].items():
@@ -42,7 +42,7 @@ def spec_schema(include: Callable[[Entry], bool] = lambda entry: True) -> Schema
     def as_in_the_study(*keys: str) -> Schema:
         return {key: {"$ref": f"#/properties/{key}"} for key in keys}
 
-    problem_keys = {"label": _TEXT} | as_in_the_study(*SEARCH_KEYS)
+    problem_keys = {"label": _TEXT, "sweep": _SWEEP} | as_in_the_study(*SEARCH_KEYS)
     dataset_keys = problem_keys | as_in_the_study(*inheritable(installed().default(Problem)))
     optimizer_keys = {"label": _TEXT, "sweep": _SWEEP}
     definitions["OptimizerEntry"] = _reference(Optimizer, classes[Optimizer], optimizer_keys)

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from evomlp.components import Optimizer
+from evomlp.constraints import constraint_values
 from evomlp.data import Array
 from evomlp.errors import SearchError
 from evomlp.problems import Assessment, Instance, Problem, Run, Score
@@ -18,6 +19,8 @@ from evomlp.usercode.generators import global_generators_seeded
 
 BEST, CURVE = "best", "curve"
 """The names of the two arrays that every finished run has."""
+DIVERSITY, CONSTRAINTS = "diversity", "constraints"
+"""The names of how widely a run searched, and of the constraints' values at its best point."""
 RUN_COLUMNS = ("dataset", "optimizer", "run", "status", "evaluations", "seconds")
 CONDUCT_COLUMNS = ("evaluator", "clipped", "error")
 """The columns of runs.csv before and after the scores."""
@@ -75,7 +78,7 @@ def search(instance: Instance, optimizer: Optimizer, evaluations: int) -> Outcom
     cut_schedule = details.pop("cut_schedule")
     if cut_schedule:
         details["iteration_reached"], details["iterations_planned"] = cut_schedule
-    arrays = {BEST: result.best, CURVE: result.curve}
+    arrays = {BEST: result.best, CURVE: result.curve, DIVERSITY: result.diversity}
     return Outcome(None, result.evaluations, result.seconds, details=details, arrays=arrays)
 
 
@@ -89,9 +92,7 @@ def assess(instance: Instance, searched: Outcome, loss_column: str, ranking: Sco
         ranking: The score that ranks the optimizers.
     """
     best, curve = searched.arrays[BEST], searched.arrays[CURVE]
-    loss = float(curve[1, -1])
-    if instance.good_enough is not None:  # How far the last step overshot the target is luck.
-        loss = max(loss, float(instance.good_enough))
+    loss = _scored_loss(instance, float(curve[1, -1]))
     assessment = Assessment({})
     if instance.assess:
         with _seeded(instance.seed):
@@ -108,11 +109,24 @@ def assess(instance: Instance, searched: Outcome, loss_column: str, ranking: Sco
         )
     arrays = {name: _checked_array(name, array) for name, array in assessment.arrays.items()}
     arrays[BEST] = best if assessment.point is None else np.asarray(assessment.point, np.float64)
-    arrays[CURVE] = curve
+    arrays |= {
+        name: searched.arrays[name] for name in (CURVE, DIVERSITY) if name in searched.arrays
+    }
+    if instance.constraints is not None:
+        scores["feasible"] = not np.isnan(loss)
+        arrays[CONSTRAINTS] = constraint_values(instance.constraints, best[None])[0]
     details = json.loads(json.dumps(dict(assessment.details), default=lambda x: x.tolist()))
     details |= searched.details
     text = None if assessment.text is None else str(assessment.text)
     return replace(searched, scores=scores, details=details, arrays=arrays, text=text)
+
+
+def _scored_loss(instance: Instance, lowest: float) -> float:
+    if instance.constraints is not None and lowest == np.inf:
+        return np.nan  # An infeasible point is no result.
+    if instance.good_enough is not None:  # How far the last step overshot the target is luck.
+        return max(lowest, float(instance.good_enough))
+    return lowest
 
 
 def _box_in_words(instance: Instance) -> str:
@@ -136,7 +150,7 @@ def _checked_score(name: str, score: object) -> float:
 
 def _checked_array(name: str, values: Array) -> Array:
     array = np.asarray(values)
-    if name in (BEST, CURVE) or not name.isprintable():
+    if name in (BEST, CURVE, DIVERSITY, CONSTRAINTS) or not name.isprintable():
         raise SearchError(f"an array cannot be called {name!r}")
     if array.dtype.kind not in "biuf":
         raise SearchError(f"the array {name!r} must hold numbers, not {array.dtype}")

@@ -7,19 +7,19 @@ problem that has that option inherits it.
 import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import Field, ValidationError, create_model
 
-from evomlp.components import Options
+from evomlp.components import Optimizer, Options
 from evomlp.errors import InputError, as_valid_text, explain, nearest, suggest
 from evomlp.problems import Problem
-from evomlp.references import MAX_NESTING, describe, short_name, spell
+from evomlp.references import MAX_NESTING, describe, resolve, short_name, spell
 from evomlp.registry import forget_outdated_code, installed
-from evomlp.study import entries
+from evomlp.study import entries, sweeps
 from evomlp.study.entries import (
     Count,
     OptimizerEntry,
@@ -32,7 +32,7 @@ from evomlp.system.privacy import with_fewest_folders
 SPEC_VERSION = 1
 MAX_SPEC_BYTES = 1 << 20
 MAX_RUNS = 1_000_000
-MAX_ENTRIES = 1000
+MAX_ENTRIES = sweeps.MAX_COMBINATIONS
 PROBLEM_LISTS = ("datasets", "problems")
 
 
@@ -46,10 +46,14 @@ class SpecKeys(SearchSettings):
     description: str = ""
     seed: Annotated[int, Field(ge=0, strict=True)] = 0
     runs: Count = 12
+    """Of each optimizer on each problem. With k folds, a multiple of k, and by default k."""
     datasets: list[Any] = Field([], max_length=MAX_ENTRIES, exclude=True)
     """Each is short for the problem of training a model on it."""
     problems: list[Any] = Field([], max_length=MAX_ENTRIES, exclude=True)
     optimizers: list[Any] = Field(min_length=1, max_length=MAX_ENTRIES, exclude=True)
+    proposed: Any = Field(None, exclude=True, json_schema_extra={"type": ["string", "null"]})
+    """The optimizer that the study is about, by its label or as it is named in `optimizers`. The
+    report compares it with each of the others, and corrects only for those pairs."""
     time_limit: Annotated[float, Field(gt=0, le=1e6)] | None = None
     """Seconds for one run; a longer one is recorded as failed."""
     reference: str | None = None
@@ -68,12 +72,14 @@ class Spec:
         problems: The entries of "datasets", and then those of "problems".
         optimizers: The entries of "optimizers", with every sweep spelt out.
         problem_options: The options that it sets for all its problems, as JSON.
+        proposed: The label of the optimizer that it names as "proposed", if any.
     """
 
     keys: SpecKeys
     problems: list[ProblemEntry]
     optimizers: list[OptimizerEntry]
     problem_options: dict[str, Any]
+    proposed: str | None = None
 
     @property
     def problem_labels(self) -> list[str]:
@@ -113,7 +119,28 @@ class Spec:
         for entry in self.problems:
             saved.setdefault(entry.location.partition("[")[0], []).append(entry.as_json)
         saved["optimizers"] = [entry.as_json for entry in self.optimizers]
+        if self.proposed:
+            saved["proposed"] = self.proposed
         return saved
+
+    def label_of(self, reference: object, folder: Path = Path()) -> str | None:
+        """Returns the label of the one optimizer that a label or a reference means, if one does."""
+        labels = self.optimizer_labels
+        if isinstance(reference, str) and reference in labels:
+            return reference
+        with suppress(InputError):
+            wanted = resolve(Optimizer, reference, folder)
+            options = {
+                label: describe(entry.optimizer)
+                for label, entry in zip(labels, self.optimizers, strict=True)
+            }
+            matches = [label for label in labels if options[label] == describe(wanted)]
+            if not (matches or wanted.model_fields_set):  # "pso" may mean pso[population=30].
+                name = describe(wanted)["name"]
+                matches = [label for label in labels if options[label]["name"] == name]
+            if len(matches) == 1:
+                return matches[0]
+        return None
 
 
 def load_spec(source: Spec | dict[str, Any] | str | Path) -> Spec:
@@ -159,30 +186,58 @@ def _read(given: dict[str, Any], folder: Path) -> Spec:
     with located(""):
         keys = SpecKeys.model_validate({key: given[key] for key in _OWN_KEYS if key in given})
 
-    drafts = _draft_problems(keys, folder)
-    options_as_json = _checked_options(problem_options, list(drafts.values()), folder)
+    # An option that holds a sweep is spelt out in each entry, and so is no longer the study's.
+    swept = {key: value for key, value in problem_options.items() if sweeps.is_in(value)}
+    drafts = _draft_problems(keys, swept, folder)
+    first_combination = {key: sweeps.first(value) for key, value in problem_options.items()}
+    options_as_json = _checked_options(first_combination, [draft for _, draft in drafts], folder)
     if not drafts:
         raise InputError('give "datasets" or "problems", as in "datasets": ["iris"]')
+    for key in swept:
+        del problem_options[key], options_as_json[key]
     problems = []
-    for location, draft in drafts.items():
+    for location, draft in drafts:
         with located(location):
-            problems.append(entries.finish_problem(draft, problem_options, folder, location))
-    spec = Spec(keys, problems, _read_optimizers(keys.optimizers, folder), options_as_json)
+            problems += entries.finish_problem(draft, problem_options, folder, location)
+        _require_few_enough_problems(len(problems))
+    optimizers = _read_optimizers(keys.optimizers, folder)
+    spec = Spec(keys, entries.told_apart(problems), optimizers, options_as_json)
     _check_limits_and_labels(spec)
-    return spec
+    return _with_proposed(spec, folder)
 
 
-def _draft_problems(keys: SpecKeys, folder: Path) -> dict[str, ProblemDraft]:
-    """Returns the drafts by their location in the spec."""
-    drafts = {}
+def _with_proposed(spec: Spec, folder: Path) -> Spec:
+    given = spec.keys.proposed
+    if given is None:
+        return spec
+    label = spec.label_of(given, folder)
+    if label is None:
+        hint = suggest(str(given), spec.optimizer_labels)
+        raise InputError(f"proposed: {given!r:.80} is not exactly one of the optimizers. {hint}")
+    return replace(spec, proposed=label)
+
+
+def _draft_problems(
+    keys: SpecKeys, swept_options: dict[str, Any], folder: Path
+) -> list[tuple[str, ProblemDraft]]:
+    """Returns each draft after its location in the spec."""
+    drafts: list[tuple[str, ProblemDraft]] = []
     for key in PROBLEM_LISTS:
         for index, given in enumerate(getattr(keys, key)):
             location = f"{key}[{index}]"
             with located(location):
-                drafts[location] = entries.draft_problem(
-                    given, folder, datasets_first=key == "datasets"
+                of_entry = entries.draft_problems(
+                    given, swept_options, folder, datasets_first=key == "datasets"
                 )
+            drafts += [(location, draft) for draft in of_entry]
+            _require_few_enough_problems(len(drafts))
     return drafts
+
+
+def _require_few_enough_problems(count: int) -> None:
+    limit = MAX_ENTRIES * len(PROBLEM_LISTS)
+    if count > limit:
+        raise InputError(f"the sweeps and suites make over {limit:,} problems, which is the limit")
 
 
 def _checked_options(
@@ -217,7 +272,7 @@ def _refuse_near_misses(options: dict[str, Any], wanted: list[str]) -> None:
 
 
 def _read_optimizers(given: list[Any], folder: Path) -> list[OptimizerEntry]:
-    combinations = sum(map(entries.count_combinations, given))
+    combinations = sum(map(sweeps.count, given))
     if combinations > MAX_ENTRIES:
         raise InputError(
             f"optimizers: the sweeps have {combinations:,} combinations; "
@@ -230,10 +285,15 @@ def _read_optimizers(given: list[Any], folder: Path) -> list[OptimizerEntry]:
     return optimizers
 
 
-def _check_limits_and_labels(spec: Spec) -> None:
-    runs = spec.keys.runs * len(spec.problems) * len(spec.optimizers)
+def require_few_enough_runs(spec: Spec, runs_of_a_cell: int) -> None:
+    """Raises InputError if so many runs of each optimizer on each problem pass the limit."""
+    runs = runs_of_a_cell * len(spec.problems) * len(spec.optimizers)
     if runs > MAX_RUNS:
         raise InputError(f"this study has {runs:,} runs; the limit is {MAX_RUNS:,}")
+
+
+def _check_limits_and_labels(spec: Spec) -> None:
+    require_few_enough_runs(spec, spec.keys.runs)
     for noun, labels in (("problem", spec.problem_labels), ("optimizer", spec.optimizer_labels)):
         label, count = Counter(labels).most_common(1)[0]
         if count > 1:

@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from evomlp.constraints import under_the_rule
 from evomlp.data import Array
 from evomlp.problems import Description, Instance, Problem, Run
-from evomlp.search import Search
+from evomlp.search import Search, grid_of
 from evomlp.study import single_run
 from evomlp.testing.promise import Inapplicable, Promises, require, require_true_gradient
 from evomlp.usercode import scripts
@@ -40,7 +41,9 @@ class _FirstRun:
 
     def losses(self, rows: slice = slice(None)) -> Array:
         with global_generators_seeded(0):  # As in a study, where noise may come from np.random.
-            return np.asarray(self.instance().loss(self.points[rows]), dtype=np.float64)
+            instance = self.instance()
+            loss = under_the_rule(instance, grid_of(instance)).loss
+            return np.asarray(loss(self.points[rows]), dtype=np.float64)
 
 
 @PROMISES.add("Return a Description from describe().", is_foundation=True)
@@ -101,7 +104,7 @@ def cuts_only_losers(problem: Problem) -> None:
     """Given cutoffs, it changes no loss that is within its own."""
     first = _FirstRun.of(problem)
     instance = first.instance()
-    if not instance.takes_cutoffs:
+    if not under_the_rule(instance, grid_of(instance)).takes_cutoffs:
         raise Inapplicable("its loss takes no cutoffs")
     losses = first.losses()
     for cutoff in losses[np.isfinite(losses)]:
@@ -117,7 +120,7 @@ def has_a_true_gradient(problem: Problem) -> None:
     """Its gradient agrees with finite differences."""
     first = _FirstRun.of(problem)
     gradient = first.instance().gradient
-    if gradient is None:
+    if gradient is None or not first.instance().has_gradient:
         raise Inapplicable("it has no gradient")
     if first.points.dtype != np.float64:
         raise Inapplicable("finite differences need float64")

@@ -59,7 +59,7 @@ class Check:
         if self.name in self.component.exempt:
             return f"declared exempt: {self.component.exempt[self.name]}"
         try:
-            on_case(None, lambda _: self.promise.test(self.component))
+            on_case(None, lambda _: self._test())
         except Stuck as stuck:
             failure = self._failure(stuck.seen, stuck.case, stuck.fix)
             failure.is_fatal = True
@@ -74,6 +74,11 @@ class Check:
             failure.is_fatal = self._nothing_else_can_work()
             raise failure from broken.__cause__
         return None
+
+    def _test(self) -> None:
+        members = self.component.members() if isinstance(self.component, Problem) else {}
+        for component in members.values() or [self.component]:  # A suite is checked in each.
+            self.promise.test(component)
 
     def _likely_fix(self, broken: Broken) -> str:
         # A foundation is the first check to call its methods, so it meets every slip in them.

@@ -8,16 +8,16 @@ from scipy.optimize import rosen
 import evomlp
 from evomlp_cli import audit
 from evomlp_functions.audit import audit_of, audit_spec
-from evomlp_functions.classic import CLASSIC
+from evomlp_functions.scalable import SCALABLE
 from support import run_here, write
 
 OPTIMA = {"rosenbrock": 1, "schwefel-2.26": 420.968746, "penalised-1": -1, "penalised-2": 1}
 
 
 @pytest.mark.parametrize("shifted", [False, True])
-@pytest.mark.parametrize("name", CLASSIC)
+@pytest.mark.parametrize("name", SCALABLE)
 def test_each_function_is_zero_at_its_optimum_and_above_it_elsewhere(name, shifted):
-    function = CLASSIC[name](shifted=shifted)
+    function = SCALABLE[name](shifted=shifted)
     tenth_of_the_box = (function.upper - function.lower) / 10
     optimum = OPTIMA.get(name, 0) - (tenth_of_the_box if shifted else 0)
     assert abs(function.value(np.full((1, 30), float(optimum)))[0]) < 1e-8
@@ -40,7 +40,7 @@ def test_each_function_is_zero_at_its_optimum_and_above_it_elsewhere(name, shift
     ],
 )
 def test_values_worked_out_by_hand(name, value):
-    assert CLASSIC[name](dimension=3).value(np.array([[1.0, -2, 3]]))[0] == pytest.approx(value)
+    assert SCALABLE[name](dimension=3).value(np.array([[1.0, -2, 3]]))[0] == pytest.approx(value)
 
 
 @pytest.mark.parametrize(("name", "is_biased"), [("gwo", True), ("pso", False), ("de", False)])

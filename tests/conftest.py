@@ -1,3 +1,4 @@
+import io
 import os
 import socket
 import subprocess
@@ -63,7 +64,13 @@ def cli(capsys, monkeypatch):
 @pytest.fixture
 def no_figures(monkeypatch):
     """Leaves figures blank, because drawing takes most of a small report's time."""
-    monkeypatch.setattr("evomlp_report.render._draw", lambda *_: {"png": b"", "pdf": b""})
+    from PIL import Image
+
+    from evomlp_report.drawing import Drawing
+
+    png = io.BytesIO()
+    Image.new("L", (1, 1)).save(png, "png")
+    monkeypatch.setattr("evomlp_report.render.draw", lambda *_, **__: Drawing(png.getvalue(), b""))
 
 
 @dataclass

@@ -14,6 +14,7 @@ import numpy as np
 import evomlp
 from evomlp.registry import installed
 from evomlp.study.spec import load_spec
+from evomlp_benchmark.specs import Size
 from evomlp_learn import load_model
 from evomlp_learn.from_study import choose_run, save_run
 from evomlp_learn.recipes import Choices
@@ -26,6 +27,7 @@ ROOT = Path(__file__).parents[1]
 FAULTS = ROOT / "tests/faults"
 """Small made-up files, each of a kind that is easily misread or that flatters a score."""
 EVOMLP = [sys.executable, "-m", "evomlp_cli"]
+TINY_BENCHMARK = Size(2, 2, 60, 60, 1, 60)
 CLASSES = {"binary": ("a", "b"), "multiclass": ("a", "b", "c", "d"), "regression": ()}
 
 

@@ -10,9 +10,10 @@ import pytest
 import evomlp
 from evomlp.study.spec import SpecKeys
 from evomlp.testing import checks_for
+from evomlp_benchmark import specs
 from evomlp_cli import app, audit
 from evomlp_training import Training
-from support import ROOT, built_in, write
+from support import ROOT, TINY_BENCHMARK, built_in, write
 
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
 BLOCK = re.compile(r"(?ms)^```(python|json|sh)\n(.*?)^```")
@@ -23,6 +24,7 @@ SMALL_BUDGETS = {
     "train": ["--evaluations", 30, "--jobs", 1],
     "forecast": ["--evaluations", 30, "--jobs", 1],
     "audit": ["--jobs", 1],
+    "benchmark": ["--jobs", 1],
 }
 NAMES_BY_PAGE = {
     "commands": [command.name for command in app.registered_commands],
@@ -58,7 +60,8 @@ def run_commands(script, cli):
     for line in script.splitlines():
         program, *arguments = shlex.split(line, comments=True)
         if program == "evomlp":
-            assert cli(*arguments, *SMALL_BUDGETS.get(arguments[0], ())).out
+            small = SMALL_BUDGETS.get(arguments[0], [])
+            assert cli(*arguments, *(small[2:] if "--folds" in arguments else small)).out
 
 
 def anchors_of(page):
@@ -70,6 +73,8 @@ def anchors_of(page):
 def test_the_examples_run(page, cli, monkeypatch, no_figures):
     shutil.copytree(ROOT / "docs/examples", ".", dirs_exist_ok=True)
     monkeypatch.setattr(audit, "QUICK", {"runs": 1, "evaluations": 100})
+    monkeypatch.setattr(specs, "FULL", TINY_BENCHMARK)
+    monkeypatch.setattr(specs, "QUICK", TINY_BENCHMARK)
     for language, text in BLOCK.findall(page.read_text("utf-8")):
         file_name = re.match(r"# (\w+\.py)\n", text)
         if language == "json":

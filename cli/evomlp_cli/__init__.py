@@ -10,6 +10,7 @@ import typer
 
 from evomlp_cli import (
     audit,
+    benchmark,
     check,
     compare,
     export,
@@ -37,7 +38,7 @@ app = typer.Typer(
 _PANELS = {
     "Studies": (compare, run, reproduce, report, extract),
     "Models from your own table": (train, predict, forecast, export),
-    "Your own optimizer": (new, check, audit),
+    "Your own optimizer": (new, check, audit, benchmark),
     "Reference": (listing, validate, schema),
 }
 

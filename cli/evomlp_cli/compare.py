@@ -18,7 +18,8 @@ def command(
     data: Annotated[
         list[str] | None,
         Argument(
-            help=f"Data sets, files, problems or my.py:Class. By default {', '.join(DATASETS)}.",
+            help="Data sets, files, problems, suites or my.py:Class. "
+            f"By default {', '.join(DATASETS)}.",
             show_default=False,
         ),
     ] = None,
@@ -30,7 +31,17 @@ def command(
             show_default=False,
         ),
     ] = None,
+    proposed: Annotated[
+        str | None,
+        Option(help="Compare this optimizer with each of the others.", metavar="NAME"),
+    ] = None,
     runs: options.Runs = None,
+    folds: Annotated[
+        int | None,
+        Option(
+            help="Cross-validate, with a run for each fold. More --runs repeat it.", metavar="K"
+        ),
+    ] = None,
     evaluations: options.Evaluations = None,
     population: Annotated[
         int | None, Option(help="For every optimizer that has one.", metavar="N")
@@ -82,6 +93,7 @@ def command(
         "runs": runs,
         "budget": None if evaluations is None else {"evaluations": evaluations},
         "population": population,
+        "split": None if folds is None else {"kind": "kfold", "folds": folds},
         "model": model,
         "fitness": fitness,
         "metrics": measures,
@@ -92,7 +104,7 @@ def command(
     given = {"name": "compare", "seed": seed, "optimizers": line_up}
     given |= {key: value for key, value in settings.items() if value is not None}
     given |= _entries(data or DATASETS, context, measures[0] if measures else None)
-    spec = studies.read(given, device)
+    spec = studies.read(_with_proposed(given, proposed) if proposed else given, device)
     problems = load_problems(spec)
     without_gradient = [
         label
@@ -101,9 +113,25 @@ def command(
     ]
     if without_gradient and not optimizers:
         terminal.note(f"bp is left out, since there is no gradient on {without_gradient[0]}.")
-        entries = [entry for entry in spec.optimizers if not entry.optimizer.uses_gradient]
+        entries = [
+            entry
+            for entry, label in zip(spec.optimizers, spec.optimizer_labels, strict=True)
+            if label == spec.proposed or not entry.optimizer.uses_gradient
+        ]
         spec = replace(spec, optimizers=entries)
     studies.conduct(studies.planned(spec, problems), context.params)
+
+
+def _with_proposed(given: dict[str, Any], proposed: str) -> dict[str, Any]:
+    """Returns the spec with its proposed optimizer, which joins the others if it is not there."""
+    from evomlp import Optimizer
+    from evomlp.references import resolve
+    from evomlp.study.spec import load_spec
+
+    if load_spec(given).label_of(proposed) is None:
+        resolve(Optimizer, proposed)  # A mistake is then named without its place in a spec.
+        given = given | {"optimizers": [proposed, *given["optimizers"]]}
+    return given | {"proposed": proposed}
 
 
 def _entries(data: list[str], context: typer.Context, measure: str | None) -> dict[str, list[Any]]:

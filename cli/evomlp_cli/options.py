@@ -90,6 +90,10 @@ Device = Annotated[
 DryRun = Annotated[
     bool, Option("--dry-run", help="Only say how many runs are left, and how long they take.")
 ]
+FigureWidth = Annotated[
+    float, Option(help="Of the figures; one column has about 84.", metavar="MM", min=70, max=300)
+]
+FigureDpi = Annotated[int, Option(help="Of the figures as PNG.", metavar="N", min=50, max=1200)]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 OptimizerName = Annotated[str, Option(help="auto, or one optimizer to train with.", metavar="NAME")]
 Evaluations = Annotated[

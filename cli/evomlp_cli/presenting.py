@@ -41,11 +41,15 @@ class LibraryLoader:
 def _load_libraries() -> None:
     with suppress(Exception):  # `present` will meet the same error, and report it.
         import_module("evomlp_papers.reproduction")
+        import_module("evomlp_report.report")
         import_module("matplotlib.backends.backend_pdf")
 
 
-def present(results: Results, as_json: bool, jobs: int | None = None) -> bool:
-    """Prints the results and writes the files. Returns whether all of those could be written."""
+def present(results: Results, as_json: bool, jobs: int | None = None, **page: Any) -> bool:
+    """Prints the results and writes the files. Returns whether all of those could be written.
+
+    `page` may give the figures' `width` and `dpi`.
+    """
     from evomlp_report.analysis import Analysis
 
     analysis = Analysis(results)
@@ -57,10 +61,11 @@ def present(results: Results, as_json: bool, jobs: int | None = None) -> bool:
     # This brings Matplotlib, which the reader of the results above need not wait for.
     from evomlp_papers.reproduction import reproduction
 
+    gc.freeze()  # Searching those libraries' objects for garbage would delay the exit by 0.3 s.
     paper = reproduction(results)
     if paper and not as_json:
         _show_claims(paper)
-    unwritten = [*products.unwritten, *_write_report(analysis, paper, jobs)]
+    unwritten = [*products.unwritten, *write_files(analysis, paper, jobs, **page)]
     report = results.folder / REPORT_FILE
     if as_json:
         terminal.say_json(_as_json(analysis, paper, None if report in unwritten else report))
@@ -73,19 +78,36 @@ def present(results: Results, as_json: bool, jobs: int | None = None) -> bool:
 
 
 def _show_results(analysis: "Analysis") -> None:
-    from evomlp_report import answer, tables
+    from evomlp_report import answer, highlights, tables
+    from evomlp_report.document import FEW_PROBLEMS
 
     results = analysis.results
     if results.pending:
         advice = f"unless it is still running, resume it with: evomlp run {results.folder}"
         terminal.say(f"Unfinished; {advice}", "yellow")
-    for problem in analysis.problems:
-        terminal.show(tables.score_summary(problem, ""))
-        terminal.say("\n" + " ".join([*answer.on_score(problem), *answer.on_search(problem)]))
+    lines = answer.headline(analysis)
+    if len(analysis.problems) <= FEW_PROBLEMS:
+        _show_each_problem(analysis)
+    else:
+        lines = [*answer.warnings(analysis), *lines]
+    if analysis.proposed or len(analysis.problems) > FEW_PROBLEMS:
+        for table in highlights.main_tables(analysis):
+            terminal.show_in_parts(table)
     if results.failures:
         terminal.show(tables.failures(results, analysis.noun))
-    for line in answer.headline(analysis):
+    for line in lines:
         terminal.say(f"\n{line}")
+
+
+def _show_each_problem(analysis: "Analysis") -> None:
+    from evomlp_report import answer, designs, tables
+
+    for problem in analysis.problems:
+        terminal.show(tables.score_summary(problem, ""))
+        design = designs.is_a_design(problem) and designs.comparison(problem, "")
+        if design:
+            terminal.show(design)
+        terminal.say("\n" + " ".join([*answer.on_score(problem), *answer.on_search(problem)]))
 
 
 def _show_claims(paper: "Reproduction") -> None:
@@ -96,17 +118,17 @@ def _show_claims(paper: "Reproduction") -> None:
     terminal.say(paper.summary)
 
 
-def _write_report(
-    analysis: "Analysis", paper: "Reproduction | None", jobs: int | None
+def write_files(
+    analysis: "Analysis", paper: "Reproduction | None", jobs: int | None, **page: Any
 ) -> list[Path]:
-    """Returns the files that could not be written."""
+    """Writes the report and the manuscript, and returns the files that could not be written."""
     from evomlp_report.render import NotAllWritten
     from evomlp_report.report import write_report
+    from evomlp_report.style import Page
 
-    gc.freeze()  # Searching those libraries' objects for garbage would delay the exit by 0.3 s.
     sections, citation = (paper.sections, paper.citation) if paper else ([], "")
     try:
-        write_report(analysis, sections, citation, jobs)
+        write_report(analysis, sections, citation, jobs, Page(**page))
     except NotAllWritten as error:
         return error.paths
     return []
@@ -115,11 +137,11 @@ def _write_report(
 def _as_json(
     analysis: "Analysis", paper: "Reproduction | None", report: Path | None
 ) -> dict[str, Any]:
-    from evomlp_report import answer, tables
+    from evomlp_report import answer, rivals, tables
 
     results = analysis.results
     counts = {"ended": results.ended, "failed": len(results.failures), "pending": results.pending}
-    problems = {
+    problems: dict[str, dict[str, Any]] = {
         problem.label: {
             "score": problem.first_score.column,
             "answer": answer.on_score(problem),
@@ -133,6 +155,10 @@ def _as_json(
         "answer": answer.headline(analysis),
         "datasets": problems,
     }
+    if analysis.proposed:
+        summary["proposed"] = analysis.proposed
+        for problem in analysis.problems:
+            problems[problem.label]["against"] = rivals.verdicts(problem.score)
     if paper:
         summary["claims"] = [asdict(claim) for claim in paper.claims]
     return summary | {"report": str(report) if report else None}

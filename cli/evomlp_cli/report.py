@@ -15,6 +15,8 @@ def command(
             help="A study's folder; it may still be running.", metavar="DIR", show_default=False
         ),
     ],
+    width: options.FigureWidth = 174,
+    dpi: options.FigureDpi = 300,
     json: options.Json = False,
 ) -> None:
     """Print a study's results and rebuild its report, without training."""
@@ -22,6 +24,6 @@ def command(
     from evomlp_cli import presenting
 
     results = load_results(folder)
-    is_all_written = presenting.present(results, json)
+    is_all_written = presenting.present(results, json, width=width, dpi=dpi)
     if results.damaged or not is_all_written:
         raise typer.Exit(1)

@@ -51,7 +51,7 @@ def conduct(plan: Plan, options: dict[str, Any], spec_file: Path | None = None) 
     if options["dry_run"]:
         _print_estimate(plan, folder, options["jobs"], options["json"])
         return
-    terminal.note(f"{_shape_of(plan)}, in {folder}")
+    terminal.note(f"{shape_of(plan)}, in {folder}")
     workers = Workers(options["jobs"], scheduler=options["scheduler"])
     counter, loader = _StoredRuns(), LibraryLoader()
 
@@ -95,7 +95,8 @@ class _StoredRuns:
         show(ended, failed, size)
 
 
-def _shape_of(plan: Plan) -> str:
+def shape_of(plan: Plan) -> str:
+    """Says how many optimizers, problems and runs a plan has."""
     record = plan.record
     optimizers = counted(len(record.optimizers), "optimizer")
     problems = counted(len(record.datasets), record.noun)

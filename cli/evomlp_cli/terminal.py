@@ -24,6 +24,7 @@ from evomlp import InputError, SearchError
 from evomlp.errors import as_valid_text, explain
 from evomlp.registry import installed
 from evomlp.study.database import StoreError
+from evomlp_report import layout
 from evomlp_report.document import Cell, Number, ReportTable
 
 _SECONDS_BETWEEN_LINES = 10
@@ -119,6 +120,24 @@ def _with_nulls(value: object) -> object:
 
 def show(table: ReportTable) -> None:
     """Prints a table under its caption to standard output."""
+    say()
+    say(table.caption, "bold")
+    _show_cells(table)
+
+
+def show_in_parts(table: ReportTable) -> None:
+    """Does what `show` does, but cuts a table that is too wide for the terminal or for a page."""
+    say()
+    say(table.caption, "bold")
+    for index, part in enumerate(
+        layout.parts(table, min(_console(False).width, layout.PAGE_WIDTH))
+    ):
+        if index:
+            say()
+        _show_cells(part)
+
+
+def _show_cells(table: ReportTable) -> None:
     rich_table = rich.table.Table(
         box=rich.box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True
     )
@@ -128,8 +147,6 @@ def show(table: ReportTable) -> None:
         rich_table.add_column(_text(title), justify=justify, no_wrap=is_numeric, overflow="fold")
     for row in table.rows:
         rich_table.add_row(*map(_cell_text, row))
-    say()
-    say(table.caption, "bold")
     _print_trimmed(rich_table, stderr=False)
 
 

@@ -4,6 +4,9 @@ A feasible point beats an infeasible one. Two feasible points are compared by th
 infeasible ones by the sum of their violations. This is Deb's feasibility rule: it has no penalty to
 tune and no tolerance. A stepped variable is rounded to its nearest allowed value before either the
 loss or the constraints see it.
+
+An optimizer gets one number for each point, so the loss of an infeasible point is the instance's
+`ceiling`, which is above every feasible loss, times (1 + its violation).
 """
 
 from collections.abc import Callable
@@ -14,10 +17,8 @@ from numpy.typing import ArrayLike
 
 from evomlp.data import Array
 from evomlp.errors import InputError, SearchError
-from evomlp.problems import Instance
+from evomlp.problems import HIGHEST_CEILING, Instance
 
-INFEASIBLE = 1e100
-"""An optimizer sees the loss of an infeasible point as this times (1 + its violation)."""
 _ROUNDING_OF_A_BOUND = 1e-9  # In steps. Without it, 0.3 would be no multiple of 0.1.
 
 
@@ -81,9 +82,11 @@ def constraint_values(constraints: Callable[[Array], ArrayLike], points: Array) 
 
 def under_the_rule(instance: Instance, grid: Grid | None) -> Instance:
     """Returns an instance whose loss alone ranks points as the rule does."""
-    constraints = instance.constraints
+    constraints, ceiling = instance.constraints, instance.ceiling
     if constraints is None and grid is None:
         return instance
+    if not 0 < ceiling <= HIGHEST_CEILING:
+        raise InputError(f"`ceiling` must be above 0 and at most {HIGHEST_CEILING:g}")
 
     def loss(points: Array) -> ArrayLike:
         if grid:
@@ -93,6 +96,13 @@ def under_the_rule(instance: Instance, grid: Grid | None) -> Instance:
         if constraints is None or np.shape(losses) != (len(points),):  # `Search` names that fault.
             return losses
         violation = np.maximum(constraint_values(constraints, points), 0).sum(axis=1)
-        return np.where(violation == 0, losses, INFEASIBLE * (1 + violation))
+        ranked = np.where(violation == 0, losses, ceiling * (1 + violation))
+        is_too_high = (violation == 0) & (ranked >= ceiling) & (ranked < np.inf)
+        if ceiling < HIGHEST_CEILING and is_too_high.any():
+            raise SearchError(
+                f"a feasible point has the value {ranked[is_too_high][0]:g}; "
+                f"`ceiling` must be above every such value, and is {ceiling:g}"
+            )
+        return ranked
 
     return replace(instance, loss=loss)

@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -10,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from evomlp.data import Array
 from evomlp.errors import InputError, SearchError
-from evomlp.problems import Assessment, Description, Instance, Problem, Run, Score
+from evomlp.problems import HIGHEST_CEILING, Assessment, Description, Instance, Problem, Run, Score
 from evomlp.search import Result, solve
 
 
@@ -39,6 +40,8 @@ class Function(Problem):
     """The least value that is known, if there is one."""
     steps: ClassVar[Any]
     """If some variables are whole or stepped, the step of each: 0 for a continuous one."""
+    ceiling: ClassVar[float]
+    """With constraints, a number above every feasible value, if one is known; see `Instance`."""
     variables: ClassVar[tuple[str, ...]]
     """The names of the variables, for a report. By default x1, x2 and so on."""
     best_known: ClassVar[tuple[float, ...]]
@@ -74,6 +77,7 @@ class Function(Problem):
         values = _BatchChecker(self.value, "`value` must take a batch of points, one in each row.")
         if not self._defines("constraints"):
             self._refuse_misnamed_constraints()
+        ceiling = self._declared("ceiling")
         return Instance(
             loss=values,
             lower=lower,
@@ -82,6 +86,7 @@ class Function(Problem):
             gradient=self.gradient if self._defines("gradient") else None,
             constraints=self.constraints if self._defines("constraints") else None,
             steps=self._declared("steps"),
+            ceiling=HIGHEST_CEILING if ceiling is None else ceiling,
         )
 
     def describe(self, run: Run) -> Description:
@@ -143,6 +148,7 @@ def minimize(
     *,
     constraints: Callable[[Array], ArrayLike] | None = None,
     steps: ArrayLike | None = None,
+    ceiling: float = HIGHEST_CEILING,
     vectorized: bool = True,
 ) -> Result:
     """Minimises a function in float64, starting anywhere in a box.
@@ -157,6 +163,7 @@ def minimize(
         gradient: Maps one point to its loss and gradient, for the optimizers that need it.
         constraints: Maps points (n, dimension) to (n, constraints), all of which must be at most 0.
         steps: The step of each variable, or one for all: 0 if it is continuous, 1 if it is whole.
+        ceiling: A positive number above every feasible loss, if one is known; see `Instance`.
         vectorized: If false, the function and the constraints take one point (dimension,).
 
     Returns:
@@ -176,9 +183,8 @@ def minimize(
     loss = _BatchChecker(function, advice) if vectorized else _point_by_point(function)
     if constraints is not None and not vectorized:
         constraints = _point_by_point(constraints)
-    instance = Instance(
-        loss, lower, upper, gradient=gradient, seed=seed, constraints=constraints, steps=steps
-    )
+    instance = Instance(loss, lower, upper, gradient=gradient, seed=seed)
+    instance = replace(instance, constraints=constraints, steps=steps, ceiling=ceiling)
     result = solve(instance, optimizer, evaluations)
     if constraints is not None and result.loss == np.inf:
         values = np.ravel(constraints(result.best[None]))

@@ -19,6 +19,8 @@ from evomlp.components import Component, Options
 from evomlp.data import Array
 from evomlp.errors import InputError
 
+HIGHEST_CEILING = 1e100
+
 
 @dataclass(frozen=True, eq=False)
 class Run:
@@ -85,6 +87,8 @@ class Instance:
             finds no feasible point, `assess` gets a loss of NaN.
         steps: The step of each variable, or one for all: 0 for a continuous variable, and 1 for a
             whole one. The loss, the constraints and `assess` get only multiples of it.
+        ceiling: With constraints, a positive number above the loss of every feasible point. It
+            changes no ranking, but a low one helps optimizers that weigh points by their losses.
     """
 
     loss: Callable[..., ArrayLike]
@@ -100,6 +104,7 @@ class Instance:
     cutoffs: bool = True
     constraints: Callable[[Array], ArrayLike] | None = None
     steps: ArrayLike | None = None
+    ceiling: float = HIGHEST_CEILING
 
     @property
     def dimension(self) -> int:

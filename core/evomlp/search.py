@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from evomlp import draws
 from evomlp.batches import is_inside, settle
 from evomlp.components import Optimizer
-from evomlp.constraints import INFEASIBLE, Grid, under_the_rule
+from evomlp.constraints import Grid, under_the_rule
 from evomlp.data import Array
 from evomlp.diversity import DiversityRecorder
 from evomlp.errors import InputError, SearchError
@@ -114,7 +114,7 @@ def solve(instance: Instance, optimizer: object, evaluations: int) -> Result:
     if grid:
         result = replace(result, best=grid.nearest(result.best))
     if instance.constraints is not None:
-        result.curve[1, result.curve[1] >= INFEASIBLE] = np.inf
+        result.curve[1, result.curve[1] >= instance.ceiling] = np.inf
         result = replace(result, loss=float(result.curve[1, -1]))
     return result
 

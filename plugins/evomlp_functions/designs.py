@@ -31,7 +31,7 @@ class Design(evomlp.Function):
 
 
 class ConstrainedDesign(Design):
-    """A design whose `limits` take its variables by name."""
+    """A design whose `limits` take its variables by name. Its `ceiling` holds for the whole box."""
 
     @abstractmethod
     def limits(self, *variables: Variable) -> Sequence[Variable]:
@@ -63,6 +63,7 @@ class Spring(ConstrainedDesign):
     variables = ("wire diameter d", "coil diameter D", "active coils N")
     lower = (0.05, 0.25, 2.0)
     upper = (2.0, 1.3, 15.0)
+    ceiling = 100.0
     optimum = 0.012665232788
     best_known = (0.051689061, 0.356717736, 11.2889661)
 
@@ -89,6 +90,7 @@ class WeldedBeam(ConstrainedDesign):
     variables = ("weld thickness h", "weld length l", "bar height t", "bar thickness b")
     lower = (0.1, 0.1, 0.1, 0.1)
     upper = (2.0, 10.0, 10.0, 2.0)
+    ceiling = 70.0
     optimum = 1.724852308597
     best_known = (0.205729640, 3.470488666, 9.036623910, 0.205729640)
 
@@ -127,6 +129,7 @@ class PressureVessel(ConstrainedDesign):
     lower = (0.0625, 0.0625, 10.0, 10.0)
     upper = (6.1875, 6.1875, 200.0, 200.0)
     steps = (0.0625, 0.0625, 0, 0)
+    ceiling = 800_000.0
     optimum = 6059.714335048
     best_known = (0.8125, 0.4375, 42.098445595, 176.636595854)
 
@@ -153,6 +156,7 @@ class SpeedReducer(ConstrainedDesign):
     lower = (2.6, 0.7, 17.0, 7.3, 7.3, 2.9, 5.0)
     upper = (3.6, 0.8, 28.0, 8.3, 8.3, 3.9, 5.5)
     steps = (0, 0, 1, 0, 0, 0, 0)
+    ceiling = 8_000.0
     optimum = 2994.471066146
     best_known = (3.5, 0.7, 17.0, 7.3, 7.715319912, 3.350214667, 5.286654465)
 
@@ -189,6 +193,7 @@ class ThreeBarTruss(ConstrainedDesign):
     variables = ("outer area A1", "middle area A2")
     lower = (0.0, 0.0)
     upper = (1.0, 1.0)
+    ceiling = 400.0
     optimum = 263.895843376
     best_known = (0.788675135, 0.408248290)
 
@@ -214,6 +219,7 @@ class Cantilever(ConstrainedDesign):
     variables = tuple(f"side x{section}" for section in range(1, 6))
     lower = (0.01,) * 5
     upper = (100.0,) * 5
+    ceiling = 32.0
     optimum = 1.339956360599
     best_known = (6.016015895, 5.309173858, 4.494329574, 3.501474971, 2.152665330)
 

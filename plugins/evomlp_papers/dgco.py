@@ -20,7 +20,7 @@ from evomlp_report import caveats, figures
 from evomlp_report.analysis import ProblemAnalysis
 from evomlp_report.contests import Contest
 from evomlp_report.document import Block, Cell, Number, ReportTable, listed, number
-from evomlp_report.report import paged
+from evomlp_report.gallery import paged
 from evomlp_report.statistics import critical_t, signed_ranks, upper_tail_of_t
 
 OPTIMIZERS = published.DGCO_OPTIMIZERS

@@ -21,7 +21,7 @@ from evomlp_report.analysis import ProblemAnalysis
 from evomlp_report.contests import Contest, rank
 from evomlp_report.document import Block, ReportTable, listed
 from evomlp_report.figures import Looks, box_panels
-from evomlp_report.report import paged
+from evomlp_report.gallery import paged
 from evomlp_report.tables import means
 from evomlp_training.description import measure_title
 

@@ -71,8 +71,8 @@ def reproduction(results: Results) -> Reproduction | None:
     claims = list(paper.claims(contested)) if contested else []
     sections = [
         _claims_section(summary, claims),
-        Section("Published figures", [RULE, *blocks]),
-        Section("Assumptions", [assumed, paper.ASSUMPTIONS]),
+        Section("Published figures", [RULE, *blocks], is_folded=True),
+        Section("Assumptions", [assumed, paper.ASSUMPTIONS], is_folded=True),
     ]
     return Reproduction(summary, claims, sections, paper.CITATION)
 

@@ -11,6 +11,7 @@ import numpy as np
 from evomlp import Array, Results, Score
 from evomlp.search import NoFiniteLoss
 from evomlp.study.record import ProblemRecord
+from evomlp.study.single_run import CURVE, DIVERSITY
 from evomlp_report import statistics
 from evomlp_report.contests import FEASIBLE_POINT, Contest, Ranking, rank
 from evomlp_report.statistics import Difference
@@ -23,11 +24,12 @@ def title_of(score: Score) -> str:
 
 @dataclass(frozen=True)
 class ProblemAnalysis:
-    """The results of some optimizers on one problem."""
+    """The results of some optimizers on one problem, and which of them is the proposed one."""
 
     results: Results
     record: ProblemRecord
     optimizers: Sequence[str]
+    proposed: str | None = None
 
     @property
     def label(self) -> str:
@@ -56,7 +58,7 @@ class ProblemAnalysis:
     @property
     def fitness_title(self) -> str:
         """What the report calls the measure that the search minimised, or maximised."""
-        return title_of(self.record.loss)
+        return title_of(self.record.loss) if self.has_own_fitness else self.score_title
 
     @property
     def is_training(self) -> bool:
@@ -73,6 +75,8 @@ class ProblemAnalysis:
         """Whether what the search minimised is something other than the score."""
         if self.is_training:
             return True
+        if self.gap_title and self.first_score.column == "gap":  # It is the loss less a constant.
+            return False
         losses = list(self.column(self.record.loss.column).values())
         scores = list(self.column(self.first_score.column).values())
         return not np.array_equal(losses, scores, equal_nan=True)
@@ -93,12 +97,14 @@ class ProblemAnalysis:
         test: Callable[[Array], Difference] = statistics.signed_ranks
         if self.record.test_over_train is not None and column.startswith("test_"):
             test = partial(statistics.corrected_t, test_over_train=self.record.test_over_train)
-        return Contest(self.column(column), higher_is_better, test, self.source)
+        return Contest(
+            self.column(column), higher_is_better, test, self.source, control=self.proposed
+        )
 
     def contest_in(self, score: Score) -> Contest:
         """Returns the contest in one of the problem's scores."""
         contest = self.contest(score.column, score.higher_is_better)
-        return self._with_unscored_runs(contest, title_of(score))
+        return self._with_unscored_runs(replace(contest, digits=score.digits), title_of(score))
 
     def _with_unscored_runs(self, contest: Contest, title: str) -> Contest:
         """A run without a feasible point or a finite score has lost, but by no amount.
@@ -151,14 +157,35 @@ class ProblemAnalysis:
         return self.contest_in(self.first_score)
 
     @cached_property
+    def score_by_wilcoxon(self) -> Contest:
+        """That contest as papers test it, with no correction for runs that share rows."""
+        if self.score.test in (statistics.signed_ranks, statistics.signs):
+            return self.score
+        return replace(self.score, test=statistics.signed_ranks)
+
+    @property
+    def shares_rows(self) -> bool:
+        """Whether its scores are compared by the corrected test."""
+        return self.score_by_wilcoxon is not self.score
+
+    @property
+    def featured(self) -> str:
+        """The optimizer of a figure that has room for one: the proposed, or else the leader."""
+        if self.proposed in self.fitness.means:
+            return str(self.proposed)
+        return next(iter(self.score.means or self.fitness.means))
+
+    @cached_property
     def fitness(self) -> Contest:
         """The contest in what the search minimised, or maximised."""
+        if not self.has_own_fitness:
+            return self.score
         loss = self.record.loss
         scores = {
             name: self.as_fitness(losses) for name, losses in self.column(loss.column).items()
         }
         contest = Contest(scores, loss.higher_is_better, statistics.signed_ranks, self.source)
-        return self._with_unscored_runs(contest, self.fitness_title)
+        return self._with_unscored_runs(replace(contest, control=self.proposed), self.fitness_title)
 
     @cached_property
     def baseline(self) -> Array:
@@ -177,8 +204,15 @@ class ProblemAnalysis:
     @cached_property
     def stopped_early(self) -> dict[str, float]:
         """The mean evaluations of those that left over a twentieth of the budget unspent."""
-        spent = self.contest("evaluations", higher_is_better=False).means
-        return {name: mean for name, mean in spent.items() if mean < 0.95 * self.record.evaluations}
+        budget, is_solved = self.record.evaluations, self.column("solved")
+        stops = {}
+        for name, spent in self.column("evaluations").items():
+            unsolved = spent[
+                ~np.isnan(spent) & (is_solved[name] != 1)
+            ]  # Others had no need to go on.
+            if len(unsolved) and unsolved.mean() < 0.95 * budget:
+                stops[name] = float(unsolved.mean())
+        return stops
 
     @cached_property
     def users_of_cutoffs(self) -> list[str]:
@@ -190,15 +224,50 @@ class ProblemAnalysis:
         runs = self.results.runs(self.label, optimizer).values()
         return [outcome.details for outcome in runs if not outcome.error]
 
-    @cached_property
+    @property
     def curves(self) -> dict[str, Array]:
         """The curves (runs, 2, checkpoints) of those with any. An infeasible point has no loss."""
-        curves = {}
+        return self._records_of_the_search[CURVE]
+
+    @property
+    def diversities(self) -> dict[str, Array]:
+        """The diversity (runs, 2, windows) of those whose runs recorded any."""
+        return self._records_of_the_search[DIVERSITY]
+
+    @cached_property
+    def _records_of_the_search(self) -> dict[str, dict[str, Array]]:
+        records: dict[str, dict[str, Array]] = {CURVE: {}, DIVERSITY: {}}
         for name in self.optimizers:
-            runs = np.array(self.results.arrays(self.label, name, "curve"))
-            if len(runs):
-                curves[name] = runs
-        return curves
+            runs: dict[str, list[Array]] = {key: [] for key in records}
+            for _, arrays in self.results.arrays_by_run(self.label, name):
+                for key in runs.keys() & arrays.keys():
+                    runs[key].append(arrays[key])
+            for key, found in runs.items():
+                if found and found[0].size:
+                    records[key][name] = np.array(found)
+        return records
+
+    @cached_property
+    def gap_title(self) -> str:
+        """What the report calls the distance from the optimum, or "" if no optimum is known."""
+        gaps = [score for score in self.record.scores if score.column == "gap"]
+        return title_of(gaps[0]) if gaps and self.record.loss.column == "value" else ""
+
+    @cached_property
+    def gap_curves(self) -> dict[str, Array]:
+        """If the optimum is known, how far (runs, checkpoints) the curves are from it."""
+        if not self.gap_title:
+            return {}
+        values, gaps = self.column("value"), self.column("gap")
+        distances = {}
+        for name, curves in self.curves.items():
+            runs = self.results.runs(self.label, name)
+            finished = [run for run, outcome in runs.items() if not outcome.error]
+            value, gap = values[name][finished, None], gaps[name][finished, None]
+            # Each run may have an optimum of its own, and is scored no nearer to it than a target.
+            above = np.maximum(curves[:, 1] - np.where(np.isfinite(value), value, 0), 0)
+            distances[name] = np.where(np.isnan(gap), np.inf, np.maximum(above + gap, 0))
+        return distances
 
     @cached_property
     def first_losses(self) -> dict[int, list[float]]:
@@ -214,13 +283,25 @@ class ProblemAnalysis:
 
 
 class Analysis:
-    """The results of a study, for all its optimizers or for some."""
+    """The results of a study, for all its optimizers or for some.
 
-    def __init__(self, results: Results, optimizers: Sequence[str] | None = None) -> None:
+    Args:
+        results: The study's.
+        optimizers: The labels of those to compare. By default all.
+        proposed: Which of those is compared with each of the others. Among all, it is the spec's.
+    """
+
+    def __init__(
+        self, results: Results, optimizers: Sequence[str] | None = None, proposed: str | None = None
+    ) -> None:
+        if optimizers is None:
+            optimizers, proposed = results.record.optimizers, results.record.proposed
         self.results = results
-        self.optimizers = results.record.optimizers if optimizers is None else optimizers
+        self.optimizers = optimizers
+        self.proposed = proposed if len(optimizers) > 1 else None
         self.problems = [
-            ProblemAnalysis(results, record, self.optimizers) for record in results.record.datasets
+            ProblemAnalysis(results, record, optimizers, self.proposed)
+            for record in results.record.datasets
         ]
 
     @cached_property

@@ -1,13 +1,14 @@
 """The findings in sentences: who is ahead, and whether the evidence says so."""
 
+from collections import defaultdict
 from collections.abc import Callable
 
 import numpy as np
 
-from evomlp_report import caveats
+from evomlp_report import caveats, rivals
 from evomlp_report.analysis import Analysis, ProblemAnalysis
 from evomlp_report.contests import LEADERS_OF_A_CROWD, Contest, Ranking
-from evomlp_report.document import counted, is_a_crowd, listed, number
+from evomlp_report.document import ALL_DIGITS, counted, is_a_crowd, listed, number
 from evomlp_report.statistics import smallest_p
 
 _MOST_COORDINATES_SHOWN = 12
@@ -16,14 +17,17 @@ _MOST_COORDINATES_SHOWN = 12
 def headline(analysis: Analysis) -> list[str]:
     """Returns what holds for the study as a whole."""
     lines = [*caveats.on_the_runs(analysis.results), *caveats.repeated_data(analysis)]
+    if analysis.proposed:
+        lines += rivals.headline(analysis)
     if analysis.by_score:
-        lines.append(_overall(analysis.by_score, analysis.score_title, analysis.noun))
+        if not analysis.proposed:
+            lines.append(_overall(analysis.by_score, analysis.score_title, analysis.noun))
         ranked = analysis.by_score.mean_ranks
         unranked = [name for name in analysis.optimizers if name not in ranked]
         if unranked:
             reason = f"for want of a score on some {analysis.noun}"
             lines.append(f"Not ranked, {reason}: {listed(unranked)}.")
-    if analysis.by_fitness:
+    if analysis.by_fitness and not analysis.proposed:
         lines.append(
             _overall(analysis.by_fitness, analysis.fitness_title, analysis.noun, is_brief=True)
         )
@@ -42,6 +46,16 @@ def on_score(problem: ProblemAnalysis) -> list[str]:
     return ["No run has finished."]
 
 
+def warnings(analysis: Analysis) -> list[str]:
+    """Returns the problems' caveats, each once, for where their findings are not listed."""
+    labels = defaultdict[str, list[str]](list)
+    for problem in analysis.problems:
+        lines = caveats.on_a_problem(problem) if problem.score.means else on_score(problem)
+        for line in lines:
+            labels[line].append(problem.label)
+    return [f"{listed(problems)}: {line}" for line, problems in labels.items()]
+
+
 def on_search(problem: ProblemAnalysis) -> list[str]:
     """Returns who leads in what the search minimised, if not the score, and the best run."""
     lines = []
@@ -58,17 +72,22 @@ def _best_run(problem: ProblemAnalysis) -> str:
     bests = {name: np.nanmax(contest.sign * contest.scores[name]) for name in contest.means}
     optimizer = max(bests, key=bests.__getitem__)
     run = int(np.nanargmax(contest.sign * contest.scores[optimizer]))
-    score = f"{contest.scores[optimizer][run]:.6g}"
+    score = f"{contest.scores[optimizer][run]:.{max(6, contest.digits)}g}"
     sentence = f"The best {problem.score_title}, {score}, came from run {run} of {optimizer}"
     if problem.record.dimension > _MOST_COORDINATES_SHOWN:
         return f"{sentence}."
     (point,) = problem.results.arrays(problem.label, optimizer, "best", run)
-    return f"{sentence}, at ({', '.join(f'{value:.6g}' for value in point)})."
+    digits = (
+        ALL_DIGITS if problem.record.is_constrained else 6
+    )  # It may lie on a constraint's edge.
+    return f"{sentence}, at ({', '.join(f'{value:.{digits}g}' for value in point)})."
 
 
 def _standing(contest: Contest, title: str) -> str:
+    if contest.control is not None and len(contest.scores) > 1:
+        return rivals.standing(contest, title)
     leaders = contest.leaders
-    best = number(contest.means[leaders[0]])
+    best = number(contest.means[leaders[0]], contest.digits)
     rest = [name for name in contest.standings if name not in leaders]
     if len(contest.standings) == 1:
         alone = "there is no other optimizer to compare it with"
@@ -85,7 +104,7 @@ def _standing(contest: Contest, title: str) -> str:
 def _claim(contest: Contest, title: str, runner_up: str) -> str:
     """Says what puts the leaders ahead: how often they had a score, or else their mean."""
     leaders, means = contest.leaders, contest.means
-    best = number(means[leaders[0]])
+    best = number(means[leaders[0]], contest.digits)
     if runner_up not in contest.most_often_scored:
         share, next_share = map(contest.scored_share, (leaders[0], runner_up))
         return (

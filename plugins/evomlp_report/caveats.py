@@ -55,11 +55,18 @@ def repeated_data(analysis: Analysis) -> list[str]:
     by_source = labels_by_text({problem.label: problem.source for problem in analysis.problems})
     tables = {problem.label for problem in analysis.problems if problem.is_training}
     groups = [labels for labels in by_source.values() if len(labels) > 1]
-    lines = [
-        f"The {analysis.noun}s {listed(labels)} hold the same rows, or mostly so, and count as one."
-        for labels in groups
-        if labels[0] in tables
-    ]
+    lines: list[str] = []
+    swept: list[str] = []
+    for labels in groups:
+        stems = {label.partition("[")[0] for label in labels}
+        if labels[0] in tables and len(stems) == 1:
+            swept += stems
+        elif labels[0] in tables:
+            rows = "hold the same rows, or mostly so, and count as one"
+            lines.append(f"The {analysis.noun}s {listed(labels)} {rows}.")
+    if swept:
+        each = "each of " if len(swept) > 1 else ""
+        lines.append(f"The variants of {each}{listed(swept)} count as one data set.")
     variants = "; ".join(listed(labels) for labels in groups if labels[0] not in tables)
     if variants:
         lines.append(

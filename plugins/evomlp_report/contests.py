@@ -12,7 +12,7 @@ import numpy as np
 
 from evomlp import Array
 from evomlp_report import statistics
-from evomlp_report.document import is_a_crowd, rounded
+from evomlp_report.document import Verdict, is_a_crowd, rounded
 from evomlp_report.statistics import ALPHA, Difference
 
 FEASIBLE_POINT = "feasible point"
@@ -20,9 +20,18 @@ LEADERS_OF_A_CROWD = 5
 """In a crowded contest, the report tests only this many leaders against all the others."""
 
 
+def verdict_of(test: Difference | None, *, adjusted: bool = True) -> Verdict | None:
+    """Returns what a test says of its first sample, or None if it could not be made."""
+    if test is None or np.isnan(test.p):
+        return None
+    if (test.p if adjusted else test.unadjusted_p) >= ALPHA:
+        return "same"
+    return "better" if test.leans_positive else "worse"
+
+
 @dataclass(frozen=True)
 class Contest:
-    """Optimizers' paired scores. All pairs are tested, since no leader was named in advance.
+    """Optimizers' paired scores. All pairs are tested, unless a control was named in advance.
 
     Attributes:
         scores: For each optimizer, its score in each run, with NaN for a missing one.
@@ -32,6 +41,8 @@ class Contest:
         unscored: For each optimizer that has such runs, which of them ended without a score, as
             booleans (runs,). They lose to any run that has one.
         aim: What those runs did not find, such as "feasible point".
+        control: The optimizer whose pairs alone are tested and corrected for, if there is one.
+        digits: About how many significant digits of a score to show.
     """
 
     scores: dict[str, Array]
@@ -40,6 +51,8 @@ class Contest:
     source: str = ""
     unscored: dict[str, Array] = field(default_factory=dict)
     aim: str = FEASIBLE_POINT
+    control: str | None = None
+    digits: int = 4
 
     @property
     def sign(self) -> int:
@@ -94,6 +107,8 @@ class Contest:
     @property
     def pair_count(self) -> int:
         """The number of pairs for which every p is adjusted."""
+        if self.control is not None:
+            return len(self.standings) - 1
         return math.comb(len(self.standings), 2)
 
     @property
@@ -103,7 +118,7 @@ class Contest:
         Holm's method needs every pair's p. Bonferroni's is a little stricter and does not, so a
         crowd's pairs are tested as they are asked for.
         """
-        return is_a_crowd(self.standings)
+        return self.control is None and is_a_crowd(self.standings)
 
     @cached_property
     def differences(self) -> dict[tuple[str, str], Difference]:
@@ -117,20 +132,31 @@ class Contest:
             pairs = [(first, second) for after, first in firsts for second in names[after:]]
             return {pair: self._by_bonferroni(*pair) for pair in pairs}
         pairs = list(itertools.combinations(names, 2))
-        tests = [self.test(self._leads(*pair)) for pair in pairs]
-        adjusted = statistics.holm([test.p for test in tests])
-        return {
-            pair: replace(test, p=float(p))
-            for pair, test, p in zip(pairs, tests, adjusted, strict=True)
-        }
+        if self.control is not None:
+            pairs = [pair for pair in pairs if self.control in pair]
+        tests = statistics.adjusted_by_holm([self.test(self._leads(*pair)) for pair in pairs])
+        return dict(zip(pairs, tests, strict=True))
+
+    def test_of(self, first: str, second: str) -> Difference | None:
+        """Returns a pair's test, if it was made, turned so that positive favours the first."""
+        if (first, second) in self.differences:
+            return self.differences[first, second]
+        if (second, first) in self.differences:
+            test = self.differences[second, first]
+            turned = replace(test, effect=-test.effect, low=-test.high, high=-test.low)
+            return replace(turned, leans_positive=not test.leans_positive)
+        if self.is_crowded and {first, second} <= self.standings.keys():
+            return self._by_bonferroni(first, second)
+        return None
 
     def beats(self, first: str, second: str) -> bool:
         """Returns whether the first is significantly better than the second."""
-        is_ahead = (second, first) not in self.differences
-        test = self.differences.get((first, second) if is_ahead else (second, first))
-        if test is None and self.is_crowded and {first, second} <= self.standings.keys():
-            test = self._by_bonferroni(first, second)
-        return test is not None and test.p < ALPHA and test.leans_positive == is_ahead
+        return verdict_of(self.test_of(first, second)) == "better"
+
+    def share_won(self, first: str, second: str) -> float:
+        """Returns the share of runs that the first wins, less the share that it loses."""
+        leads = self._leads(first, second)
+        return float(np.sign(leads).mean()) if len(leads) else np.nan
 
     @property
     def is_too_small(self) -> bool:
@@ -194,6 +220,23 @@ class Ranking:
         """Returns whether either is significantly better than the other."""
         return self.beats(first, second) or self.beats(second, first)
 
+    @cached_property
+    def against_the_control(self) -> dict[str, Difference]:
+        """By rival, Holm's test of the control's lead in mean rank. It needs three optimizers."""
+        control, ranks = self.pairwise.control, self.mean_ranks
+        if control is None or control not in ranks or len(ranks) < 3:
+            return {}
+        rivals = [name for name in ranks if name != control]
+        tests = [
+            statistics.mean_rank_test(ranks[name] - ranks[control], len(ranks), self.problems)
+            for name in rivals
+        ]
+        return dict(zip(rivals, statistics.adjusted_by_holm(tests), strict=True))
+
+    def verdict(self, test: Difference | None) -> Verdict | None:
+        """Returns what one of its pairs' tests says, if Friedman's test lets any pair be apart."""
+        return "same" if self.friedman >= ALPHA else verdict_of(test)
+
 
 def by_source(contests: Sequence[Contest]) -> list[list[Contest]]:
     """Returns the contests that have results, with those on the same data in one group."""
@@ -236,6 +279,7 @@ def rank(contests: Sequence[Contest], on_ranks: bool) -> Ranking | None:
         pairwise = Contest(dict(zip(names, -ranks.T, strict=True)), True, statistics.signs)
     else:
         pairwise = Contest(dict(zip(names, table.T, strict=True)), True, statistics.signed_ranks)
+    pairwise = replace(pairwise, control=held[0].control)
     best_first = sorted(zip(ranks.mean(axis=0).tolist(), names, strict=True))
     mean_ranks = {name: mean for mean, name in best_first}
     return Ranking(mean_ranks, statistics.friedman(ranks), pairwise, len(groups), on_ranks)

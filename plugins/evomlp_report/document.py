@@ -1,10 +1,13 @@
-"""The content of a report, before it becomes HTML, LaTeX, CSV or terminal output.
+"""The content of a report, before it becomes HTML, LaTeX, Word, CSV or terminal output.
 
 Every string is plain text. The module that writes a format does the escaping.
 """
 
 import math
-from collections.abc import Callable, Sequence, Sized
+import re
+import zlib
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence, Sized
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal
 
@@ -14,6 +17,17 @@ if TYPE_CHECKING:
 MOST_NAMES = 100
 """More optimizers than this are a crowd."""
 _NAMES_OF_A_CROWD = 10
+FEW_PROBLEMS = 6
+"""Up to this many problems, the answer goes through them one by one."""
+ALL_DIGITS = 10
+"""With this many digits, a number is shown without padding zeros."""
+_NUMBERED = re.compile(r"(.+ )F(\d{1,9})")
+
+Verdict = Literal["better", "same", "worse"]
+"""What a test says of one optimizer against another. "same" means not significantly apart."""
+SIGNS: dict[Verdict, str] = {"better": "+", "same": "=", "worse": "−"}
+Piece = str | tuple[str, ...]
+"""A part of a paragraph of methods: text, or the keys of a citation."""
 
 
 @dataclass(frozen=True)
@@ -26,6 +40,7 @@ class Number:
         digits: About how many significant digits to show.
         decimals: A fixed number of decimals to show instead of `digits`.
         deviation: A standard deviation to show after "±", or NaN for none.
+        verdict: Of a test, which is shown as a sign after the number.
 
     Example:
         >>> str(Number(0.95556, deviation=0.0123))
@@ -37,8 +52,19 @@ class Number:
     digits: int = 4
     decimals: int | None = None
     deviation: float = math.nan
+    verdict: Verdict | None = None
 
     def __str__(self) -> str:
+        return f"{self.figure} {self.sign}".rstrip()
+
+    @property
+    def sign(self) -> str:
+        """The verdict's sign, or "" without one."""
+        return SIGNS[self.verdict] if self.verdict else ""
+
+    @property
+    def figure(self) -> str:
+        """The text without the verdict's sign."""
         if math.isfinite(self.deviation):
             return f"{number(self.value, self.digits)} ± {number(self.deviation, 2)}"
         if self.decimals is not None and math.isfinite(self.value):
@@ -59,6 +85,9 @@ class ReportTable:
         header: The title of each column.
         rows: The cells, with one for each column in every row.
         is_folded: Whether it is so long that it stays hidden until the reader asks for it.
+        key_columns: How many columns name a row. Each part of a wide table repeats them.
+        footer_rows: How many of the last rows sum up the others, and stand below a rule.
+        is_grouped: Whether a page shows the first cells only where they differ from those above.
     """
 
     name: str
@@ -66,10 +95,20 @@ class ReportTable:
     header: Sequence[str]
     rows: Sequence[Sequence[Cell]]
     is_folded: bool = False
+    key_columns: int = 1
+    footer_rows: int = 0
+    is_grouped: bool = False
 
     def is_numeric(self, column: int) -> bool:
         """Returns whether any cell in the column at this index is a number."""
         return any(isinstance(row[column], Number) for row in self.rows)
+
+    @property
+    def full_caption(self) -> str:
+        """The caption as it stands in a manuscript, where nothing else explains the emphasis."""
+        if any(isinstance(cell, Number) and cell.emphasis for row in self.rows for cell in row):
+            return f"{self.caption}. First is bold, and second underlined"
+        return self.caption
 
 
 @dataclass(frozen=True)
@@ -95,16 +134,72 @@ class Listing:
     text: str
 
 
-Block = str | list[str] | ReportTable | Figure | Listing
-"""A part of a section. A string is a paragraph, and a list of strings is a bulleted list."""
+@dataclass(frozen=True)
+class Link:
+    """Text that leads to another file, by its path from the report's folder."""
+
+    text: str
+    path: str
 
 
 @dataclass(frozen=True)
 class Section:
-    """A heading and the blocks under it."""
+    """A heading and the blocks under it.
+
+    Attributes:
+        title: The heading.
+        blocks: The content.
+        is_folded: Whether it is no main result. The page then hides it until the reader asks, and
+            the manuscript has its tables and figures as supplementary material.
+        is_main: Whether the manuscript has them among its main results even so.
+    """
 
     title: str
-    blocks: list[Block] = field(default_factory=list)
+    blocks: list["Block"] = field(default_factory=list)
+    is_folded: bool = False
+    is_main: bool = False
+
+
+Block = str | list[str] | ReportTable | Figure | Listing | Link | Section
+"""A part of a section. A string is a paragraph, and a list of strings is a bulleted list."""
+Exhibit = ReportTable | Figure
+
+
+@dataclass(frozen=True)
+class Document:
+    """A whole report.
+
+    Attributes:
+        title: Its heading.
+        description: A line under the heading, or "" for none.
+        sections: Its content.
+        methods: The paragraphs of the manuscript's methods.
+        bibliography: The BibTeX of all that those cite.
+    """
+
+    title: str
+    description: str
+    sections: Sequence[Section]
+    methods: Sequence[Sequence[Piece]]
+    bibliography: str
+
+    @property
+    def main_exhibits(self) -> list[Exhibit]:
+        """The tables and figures of the manuscript's main part."""
+        return [block for block, is_folded in _exhibits(self.sections) if not is_folded]
+
+    @property
+    def supplement(self) -> list[Exhibit]:
+        """The tables and figures of its supplementary material."""
+        return [block for block, is_folded in _exhibits(self.sections) if is_folded]
+
+
+def _exhibits(blocks: Sequence[Block], is_folded: bool = False) -> Iterator[tuple[Exhibit, bool]]:
+    for block in blocks:
+        if isinstance(block, Section):
+            yield from _exhibits(block.blocks, is_folded or (block.is_folded and not block.is_main))
+        elif isinstance(block, ReportTable | Figure):
+            yield block, is_folded
 
 
 def number(value: float, digits: int = 4) -> str:
@@ -126,9 +221,11 @@ def number(value: float, digits: int = 4) -> str:
         return "–"
     if value == 0 or digits == 0:
         return str(round(value))
+    if digits >= ALL_DIGITS:
+        return f"{value:.{digits}g}"
     smallest_plain = 1e-3 if digits > 2 else 1e-4
     if not smallest_plain <= abs(value) < 1e7:
-        return f"{value:.{min(digits - 1, 2)}e}"
+        return f"{value:.{min(digits - 1, 2 if digits <= 4 else 3)}e}"
     if digits == 4 and abs(value) < 10:  # So that shares and small losses line up in a column.
         return f"{value:.4f}"
     decimals = max(0, digits - 1 - math.floor(math.log10(abs(value))))
@@ -173,11 +270,34 @@ def is_a_crowd(names: Sized) -> bool:
 
 def listed(names: Sequence[str]) -> str:
     """Joins one or more names as in "a, b and c". Of a crowd, it gives the first few."""
+    names = with_ranges(names)
     if is_a_crowd(names):
         names = [*names[:_NAMES_OF_A_CROWD], f"{len(names) - _NAMES_OF_A_CROWD:,} others"]
     if len(names) == 1:
         return names[0]
     return f"{', '.join(names[:-1])} and {names[-1]}"
+
+
+def with_ranges(labels: Sequence[str]) -> list[str]:
+    """Writes three or more of a suite's functions in a row as one range.
+
+    Example:
+        >>> with_ranges(["bbob F1", "bbob F3", "bbob F4", "bbob F5", "iris"])
+        ['bbob F1', 'bbob F3 to F5', 'iris']
+    """
+    stretches: list[list[str]] = []
+    follower = None
+    for label in labels:
+        if label != follower:
+            stretches.append([])
+        stretches[-1].append(label)
+        match = _NUMBERED.fullmatch(label)
+        follower = match and f"{match[1]}F{int(match[2]) + 1}"
+    shortened = []
+    for stretch in stretches:
+        is_long = len(stretch) > 2
+        shortened += [f"{stretch[0]} to {stretch[-1].split()[-1]}"] if is_long else stretch
+    return shortened
 
 
 def counted(count: int, noun: str) -> str:
@@ -200,3 +320,16 @@ def labels_by_text(by_dataset: dict[str, str]) -> dict[str, list[str]]:
     for label, text in by_dataset.items():
         labels.setdefault(text, []).append(label)
     return labels
+
+
+def stems_for(labels: Sequence[str]) -> list[str]:
+    """Returns a file's name for each label, which stays the same if their order changes."""
+    plain = ["-".join(re.findall(r"[a-z0-9]+", label.lower()))[:40] for label in labels]
+    counts = Counter(plain)
+    stems = []
+    for stem, label in zip(plain, labels, strict=True):
+        if stem and counts[stem] == 1:
+            stems.append(stem)
+        else:
+            stems.append(f"{stem}-{zlib.crc32(label.encode()):08x}".lstrip("-"))
+    return stems

@@ -1,15 +1,17 @@
-"""The report's figures. Each function draws on an empty Matplotlib figure."""
+"""The figures of scores and convergence. Each function draws on an empty Matplotlib figure."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Sequence, Sized
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter
 
 from evomlp import Array
 from evomlp_report.analysis import ProblemAnalysis
 from evomlp_report.contests import Ranking
-from evomlp_report.style import WIDTH, Look, label_plainly, legend, panels, shorten, spans_decades
+from evomlp_report.style import Look, label_plainly, legend, panels, shorten, spans_decades
 
 Looks = dict[str, Look]
 """By optimizer."""
@@ -29,13 +31,13 @@ def convergence(
     looks: Looks,
     span: Span = _all_but_the_start,
 ) -> None:
-    """Draws each optimizer's best fitness so far, as the median and quartiles of its runs."""
-    for axes, problem in zip(_panels(figure, problems), problems, strict=True):
+    """Draws each optimizer's best fitness or gap so far, as its runs' median and quartiles."""
+    for axes, problem in zip(problem_panels(figure, problems), problems, strict=True):
         first, last = span(problem)
         medians = []
         for name, curves in problem.curves.items():
-            spent, losses = curves[0, 0], curves[:, 1]
-            quartiles = _quartiles(problem.as_fitness(losses))
+            spent = curves[0, 0]
+            quartiles = _quartiles(problem.gap_curves.get(name, problem.as_fitness(curves[:, 1])))
             shown = (spent >= first) & (spent <= last) & np.isfinite(quartiles[1])
             if not shown.any():
                 continue
@@ -45,10 +47,17 @@ def convergence(
             _curve(axes, spent[shown], median, looks[name], problem.stopped_early.get(name, np.inf))
             medians.append(median)
         if medians and not problem.record.loss.higher_is_better:
-            _scale_y(axes, np.concatenate(medians))
-        axes.locator_params(axis="x", nbins=5)
-        axes.set(xlabel="evaluations", ylabel=problem.fitness_title, xlim=(0, last))
+            scale_y(axes, np.concatenate(medians))
+        over_evaluations(axes, last)
+        axes.set_ylabel(problem.gap_title or problem.fitness_title)
     legend(figure, {name: looks[name] for name in problems[0].optimizers})
+
+
+def over_evaluations(axes: Axes, last: float) -> None:
+    """Makes the horizontal axis count evaluations, with labels that fit a narrow panel."""
+    axes.locator_params(axis="x", nbins=4)
+    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+    axes.set(xlabel="evaluations", xlim=(0, last))
 
 
 def _quartiles(fitness: Array) -> Array:
@@ -87,8 +96,13 @@ def score_boxes(figure: Figure, problems: Sequence[ProblemAnalysis], looks: Look
 
 def box_panels(figure: Figure, problems: Sequence[ProblemAnalysis]) -> list[Axes]:
     """Returns a panel for each problem, tall enough for a box or bar for each optimizer."""
-    height = 0.9 + 0.16 * min(len(problems[0].optimizers), 120)
-    return panels(figure, [problem.label for problem in problems], height)
+    titles = [problem.label for problem in problems]
+    return panels(figure, titles, height_of_boxes(problems[0].optimizers), most_columns=2)
+
+
+def height_of_boxes(optimizers: Sized) -> float:
+    """Returns the inches that a panel with a box for each optimizer needs."""
+    return 0.7 + 0.13 * min(len(optimizers), 120)
 
 
 def boxes(axes: Axes, scores: dict[str, Array], looks: Looks, title: str) -> None:
@@ -120,7 +134,7 @@ def training_against_test(
     figure: Figure, problems: Sequence[ProblemAnalysis], looks: Looks
 ) -> None:
     """Draws each run's score against its fitness, and each optimizer's medians."""
-    for axes, problem in zip(_panels(figure, problems), problems, strict=True):
+    for axes, problem in zip(problem_panels(figure, problems), problems, strict=True):
         for name in problem.score.means:
             x, y, look = problem.fitness.scores[name], problem.score.scores[name], looks[name]
             runs = x[:_MOST_RUNS_MARKED], y[:_MOST_RUNS_MARKED]
@@ -137,7 +151,7 @@ def training_against_test(
 
 def fitted_curves(figure: Figure, problems: Sequence[ProblemAnalysis], looks: Looks) -> None:
     """Draws the data of a regression on one number, and the fit of each optimizer's median run."""
-    for axes, problem in zip(_panels(figure, problems), problems, strict=True):
+    for axes, problem in zip(problem_panels(figure, problems), problems, strict=True):
         x, y = np.array(problem.record.facts["points"]).T
         axes.plot(x, y, ".", color="#999999", markersize=2.5)
         for name in problem.fitness.means:
@@ -159,7 +173,7 @@ def critical_difference(figure: Figure, ranking: Ranking, looks: Looks) -> None:
     labels_on_the_left = (count + 1) // 2
     first_row = 0.7 + 0.45 * len(bars)
     depth = first_row + labels_on_the_left
-    figure.set_size_inches(WIDTH, 0.6 + 0.22 * depth)
+    figure.set_figheight(0.6 + 0.22 * depth)
     axes = _rank_axes(figure, count, depth)
     for index, (name, rank) in enumerate(ranking.mean_ranks.items()):
         if index < labels_on_the_left:
@@ -201,11 +215,23 @@ def cliques(ranking: Ranking) -> list[tuple[int, int]]:
     return stretches
 
 
-def _panels(figure: Figure, problems: Sequence[ProblemAnalysis]) -> list[Axes]:
+def problem_panels(figure: Figure, problems: Sequence[ProblemAnalysis]) -> list[Axes]:
+    """Returns a panel for each problem, under its label."""
     return panels(figure, [problem.label for problem in problems])
 
 
-def _scale_y(axes: Axes, values: Array) -> None:
+def featured_panels(figure: Figure, problems: Sequence[ProblemAnalysis], **size: Any) -> list[Axes]:
+    """Returns a panel for each problem, naming its featured optimizer if that is the leader."""
+    titles = [
+        problem.label
+        if problem.featured == problem.proposed
+        else f"{problem.label}: {problem.featured}"
+        for problem in problems
+    ]
+    return panels(figure, titles, **size)
+
+
+def scale_y(axes: Axes, values: Array) -> None:
     """Makes the axis logarithmic if the values are never negative and span decades."""
     low, high = values[values > 0].min(initial=np.inf), values.max()
     if values.min() >= 0 and spans_decades(low, high):
@@ -219,4 +245,4 @@ def _scale_x(axes: Axes, values: Array) -> None:
         axes.set_xscale("log")
         label_plainly(axes.xaxis)
     else:
-        axes.locator_params(axis="x", nbins=5)
+        axes.locator_params(axis="x", nbins=4)

@@ -2,10 +2,11 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
-from evomlp_report.document import Cell, Figure, Number, ReportTable
-from evomlp_report.methods import Piece
+from evomlp_report import layout
+from evomlp_report.document import Cell, Document, Exhibit, Figure, Number, Piece, ReportTable
+from evomlp_report.fonts import fonts_for
 
 
 def _greek_symbol(letter: str) -> str:
@@ -32,13 +33,17 @@ _ESCAPES = str.maketrans(
         "`": r"\textasciigrave{}",
         "²": r"\textsuperscript{2}",
         "–": "--",
+        "−": r"\ensuremath{-}",
         "±": r"\ensuremath{\pm}",
         "\n": " ",
         "\r": " ",
     }
 )
 _EMPHASIS = {"first": r"\textbf{%s}", "second": r"\underline{%s}", None: "%s"}
-_ROWS_PER_FLOAT = 40
+_ROWS_PER_FLOAT = 56
+_ROWS_OF_A_HEADER = 4
+_LAST_OF_LATIN = 0x24F
+_TEXT_WIDTH = 174  # Millimetres.
 _FLOATS_AT_ONCE = 12  # LaTeX can hold only so many back for a later page.
 
 
@@ -49,31 +54,49 @@ def escape(text: str) -> str:
 
 
 def table(source: ReportTable) -> str:
-    """Returns a table as a float, or as several if it is too long for a page."""
-    alignment = "".join(_alignment(source, column) for column in range(len(source.header)))
-    caption = escape(source.caption)
-    if any(isinstance(cell, Number) and cell.emphasis for row in source.rows for cell in row):
-        caption += ". First is bold, and second underlined"
+    """Returns a table as a float. One that is too wide or long for a page is cut into several."""
+    floats: list[list[str]] = []
+    rows_used = _ROWS_PER_FLOAT
+    for rows, tabular in _tabulars(source):
+        rows_used += rows + _ROWS_OF_A_HEADER
+        if rows_used > _ROWS_PER_FLOAT:
+            floats.append([])
+            rows_used = rows + _ROWS_OF_A_HEADER
+        floats[-1].append(tabular)
 
     lines = []
-    for start in range(0, max(1, len(source.rows)), _ROWS_PER_FLOAT):
-        lines.append(r"\begin{table}[htbp]\centering")
-        if start == 0:
+    for index, tabulars in enumerate(floats):
+        lines.append(r"\begin{table}[!htbp]\centering")
+        if index == 0:
+            caption = escape(source.full_caption)
             lines += [rf"\caption{{{caption}.}}", rf"\label{{tab:{source.name}}}"]
         else:
-            lines.append(rf"\caption{{{caption} (continued).}}")
-        lines += [
-            r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
-            rf"\begin{{tabular}}{{{alignment}}}",
-            r"\toprule",
-            _row(source.header),
-            r"\midrule",
-            *map(_row, source.rows[start : start + _ROWS_PER_FLOAT]),
-            r"\bottomrule",
-            r"\end{tabular}}",
-            r"\end{table}",
-        ]
+            lines.append(r"\addtocounter{table}{-1}\caption{Continued.}")
+        lines.append(r"\smallskip\footnotesize\setlength{\tabcolsep}{4pt}")
+        lines += ["\n\\par\\medskip\n".join(tabulars), r"\end{table}"]
     return "\n".join(lines) + "\n"
+
+
+def _tabulars(source: ReportTable) -> Iterator[tuple[int, str]]:
+    """Yields each piece of a table that fits a page, after its number of rows."""
+    for part in layout.parts(source):
+        sides = [_alignment(part, column) for column in range(len(part.header))]
+        alignment = "".join(sides)
+        header = " & ".join(map(_header, layout.header_lines(part), sides)) + r" \\"
+        body = [_row(row) for row in part.rows]
+        if part.footer_rows:
+            body[-part.footer_rows] = "\\midrule\n" + body[-part.footer_rows]
+        step = _ROWS_PER_FLOAT - _ROWS_OF_A_HEADER
+        for start in range(0, max(1, len(body)), step):
+            rows = body[start : start + step]
+            lines = [
+                # The parts are cut to fit, so this seldom shrinks one, and then by little.
+                r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+                rf"\begin{{tabular}}{{{alignment}}}",
+                *(r"\toprule", header, r"\midrule", *rows, r"\bottomrule"),
+                r"\end{tabular}}",
+            ]
+            yield len(rows), "\n".join(lines)
 
 
 def paragraph(pieces: Sequence[Piece]) -> str:
@@ -87,33 +110,32 @@ def paragraph(pieces: Sequence[Piece]) -> str:
     return text + "\n"
 
 
-def main_file(title: str, blocks: Sequence[ReportTable | Figure], all_text: str) -> str:
-    """Returns main.tex, a document that includes the methods, the tables and the figures.
+def main_file(document: Document, all_text: str, width: float) -> str:
+    """Returns main.tex, which includes the methods, the tables and the figures.
 
     Args:
-        title: The document's heading.
-        blocks: The tables and figures, in order. A folded table is commented out.
+        document: The report. A folded table is commented out.
         all_text: The text of the files that it includes, whose characters it must declare.
+        width: Of the figures, in millimetres.
     """
-    body = []
-    for count, block in enumerate(blocks, start=1):
-        body.append(
-            _include_table(block) if isinstance(block, ReportTable) else _include_figure(block)
-        )
-        if count % _FLOATS_AT_ONCE == 0:
-            body.append(r"\clearpage")
-    characters = set(all_text + title + "".join(body))
+    body = [rf"\section*{{{escape(document.title)}}}", r"\input{methods}"]
+    body += _included(document.main_exhibits, width)
+    if document.supplement:
+        body += [r"\clearpage", r"\section*{Supplementary material}"]
+        body += _included(document.supplement, width)
+    characters = sorted({each for each in all_text + "".join(body) if not each.isascii()})
     lines = [
-        r"\documentclass{article}",
+        r"\documentclass[a4paper]{article}",
         r"\usepackage[T1]{fontenc}",
-        r"\usepackage[margin=2.5cm]{geometry}",
+        r"\IfFileExists{lmodern.sty}{\usepackage{lmodern}}{}",
+        r"\usepackage[margin=18mm]{geometry}",
         r"\usepackage{booktabs,graphicx,iftex}",
+        r"\extrafloats{200}",
         r"\ifPDFTeX",
-        *(_fallback(character) for character in sorted(characters) if not character.isascii()),
+        *map(_fallback, characters),
         r"\fi",
+        *_other_scripts(characters),
         r"\begin{document}",
-        rf"\section*{{{escape(title)}}}",
-        r"\input{methods}",
         *body,
         r"\clearpage",
         r"\bibliographystyle{plain}",
@@ -123,12 +145,53 @@ def main_file(title: str, blocks: Sequence[ReportTable | Figure], all_text: str)
     return "\n".join(lines) + "\n"
 
 
+def _included(exhibits: Sequence[Exhibit], width: float) -> Iterator[str]:
+    for count, exhibit in enumerate(exhibits, start=1):
+        if isinstance(exhibit, ReportTable):
+            yield _include_table(exhibit)
+        else:
+            yield _include_figure(exhibit, width)
+        if count % _FLOATS_AT_ONCE == 0:
+            yield r"\clearpage"
+
+
+def _other_scripts(characters: Sequence[str]) -> list[str]:
+    """Returns what LuaLaTeX needs to print letters that are not Latin, if there are any."""
+    letters = "".join(each for each in characters if ord(each) > _LAST_OF_LATIN and each.isalpha())
+    if not letters:
+        return []
+    families = [name for name in fonts_for(letters).families if re.fullmatch(r"[\w .+-]+", name)]
+    return [
+        "% Some labels are not in Latin letters. Compile with lualatex to print them as they are.",
+        r"\ifLuaTeX",
+        r"\usepackage{fontspec}",
+        r"\usepackage[english,bidi=basic,layout=tabular]{babel}",
+        r"\directlua{labelfonts = {}}",
+        *(
+            rf"\IfFontExistsTF{{{name}}}"
+            rf'{{\directlua{{table.insert(labelfonts, "{name}:mode=harf")}}}}{{}}'
+            for name in families
+        ),
+        r'\directlua{luaotfload.add_fallback("labels", labelfonts)}',
+        r"\setmainfont{Latin Modern Roman}[RawFeature={fallback=labels}]",
+        r"\fi",
+    ]
+
+
+def _header(lines: list[str], alignment: str) -> str:
+    if len(lines) == 1:
+        return escape(lines[0])
+    side = "r" if alignment == "r" else "l"
+    stacked = r"\\".join(map(escape, lines))
+    return rf"\begin{{tabular}}[b]{{@{{}}{side}@{{}}}}{stacked}\end{{tabular}}"
+
+
 def _alignment(source: ReportTable, column: int) -> str:
     """Aligns numbers right and text left, and wraps long text."""
     if source.is_numeric(column):
         return "r"
     longest = max((len(str(row[column])) for row in source.rows), default=0)
-    if longest < 45:
+    if longest < layout.PROSE:
         return "l"
     if longest < 100:
         return r"p{0.25\linewidth}"
@@ -141,7 +204,8 @@ def _row(cells: Sequence[Cell]) -> str:
 
 def _cell(cell: Cell) -> str:
     if isinstance(cell, Number):
-        return _EMPHASIS[cell.emphasis] % escape(str(cell))
+        figure = _EMPHASIS[cell.emphasis] % escape(cell.figure)
+        return f"{figure}~{escape(cell.sign)}" if cell.verdict else figure
     return escape(cell)
 
 
@@ -150,10 +214,11 @@ def _include_table(source: ReportTable) -> str:
     return f"% {command}" if source.is_folded else command
 
 
-def _include_figure(source: Figure) -> str:
+def _include_figure(source: Figure, width: float) -> str:
     return (
-        r"\begin{figure}[htbp]\centering"
-        r"\includegraphics[width=\linewidth,height=0.85\textheight,keepaspectratio]"
+        r"\begin{figure}[!htbp]\centering"
+        rf"\includegraphics[width={min(width, _TEXT_WIDTH):g}mm,"
+        r"height=0.9\textheight,keepaspectratio]"
         rf"{{figures/{source.name}}}"
         rf"\caption{{{escape(source.caption)}.}}\end{{figure}}"
     )

@@ -1,5 +1,6 @@
 """The methods paragraph and the bibliography, written from the study's record."""
 
+import itertools
 import re
 from collections import defaultdict
 from collections.abc import Sequence
@@ -9,7 +10,7 @@ from evomlp.references import spell_value
 from evomlp.system.privacy import without_folders
 from evomlp_report import caveats
 from evomlp_report.analysis import Analysis, ProblemAnalysis
-from evomlp_report.document import MOST_NAMES, counted, labels_by_text, listed
+from evomlp_report.document import MOST_NAMES, Piece, counted, labels_by_text, listed, with_ranges
 from evomlp_report.statistics import is_permuted
 
 _CORRECTED_T = """@article{nadeau2003inference,
@@ -27,29 +28,38 @@ _PAIRWISE_TESTS = """@article{benavoli2016,
   journal = {Journal of Machine Learning Research}, volume = {17}, number = {5}, pages = {1--10},
   year = {2016}
 }"""
+_MEAN_RANKS = """@article{demsar2006,
+  author = {Dem{\\v s}ar, J.},
+  title = {Statistical comparisons of classifiers over multiple data sets},
+  journal = {Journal of Machine Learning Research}, volume = {7}, pages = {1--30}, year = {2006}
+}"""
+_FEASIBILITY_RULE = """@article{deb2000constraints,
+  author = {Deb, K.}, title = {An efficient constraint handling method for genetic algorithms},
+  journal = {Computer Methods in Applied Mechanics and Engineering}, volume = {186},
+  pages = {311--338}, year = {2000}
+}"""
 _EVOMLP = """@misc{evomlp,
   author = {{The evomlp developers}}, year = {2026}, note = {Software},
   title = {{evomlp}: training multilayer perceptrons with metaheuristics, and comparing them fairly}
 }"""
 
-Piece = str | tuple[str, ...]
-"""Text, or the keys of a citation."""
 
+def paragraphs(analysis: Analysis, source: str = "") -> list[list[Piece]]:
+    """Returns the methods: the problems, the terms of the runs, and the tests.
 
-def paragraph(analysis: Analysis, source: str) -> list[Piece]:
-    """Returns the methods. `source` is the BibTeX of a paper that the study is modelled on."""
-    pieces: list[Piece] = []
+    `source` is the BibTeX of a paper that the study is modelled on.
+    """
+    opening: list[Piece] = []
     if source:
-        pieces += ["The study is modelled on a published one", _cite(source), ". "]
-    pieces += _opening(analysis)
+        opening += ["The study is modelled on a published one", _cite(source), ". "]
+    of_problems, passages = _sentences_of_problems(analysis)
+    opening += _opening(analysis)
+    opening += [f" {sentence}" for sentence in (*caveats.repeated_data(analysis), *of_problems)]
     budgets = {
         problem.label: f"{problem.record.evaluations:,} evaluations"
         for problem in analysis.problems
     }
-    of_problems, passages = _sentences_of_problems(analysis)
-    sentences = [
-        *caveats.repeated_data(analysis),
-        *of_problems,
+    terms = [
         f"The budget was {varying(budgets)}; a gradient counted as three.",
         *caveats.early_stops(analysis),
         *caveats.cut_schedules(analysis),
@@ -59,20 +69,28 @@ def paragraph(analysis: Analysis, source: str) -> list[Piece]:
         *_starts(analysis),
         f"The optimizers' settings were {'; '.join(optimizer_settings(analysis.results))}.",
     ]
-    pieces.append(" " + " ".join(sentences))
-    pieces += _tests_within(analysis) + _tests_across(analysis)
-    return pieces + [f" {passage}" for passage in passages]
+    everything: list[list[Piece]] = [opening + _constraints(analysis)]
+    everything += [[passage] for passage in passages]
+    everything += [[" ".join(terms)], _tests_within(analysis) + _tests_across(analysis)]
+    return [[str(pieces[0]).lstrip(), *pieces[1:]] for pieces in everything if pieces]
 
 
-def bibliography(results: Results, pieces: list[Piece], source: str) -> str:
-    """Returns the BibTeX of all that the pieces cite."""
+def as_text(paragraph: Sequence[Piece]) -> str:
+    """Returns a paragraph without its citations."""
+    return "".join(piece for piece in paragraph if isinstance(piece, str))
+
+
+def bibliography(
+    studies: Sequence[Results], methods: Sequence[Sequence[Piece]], source: str = ""
+) -> str:
+    """Returns the BibTeX of all that the methods of these studies cite."""
+    pieces = itertools.chain.from_iterable(methods)
     cited = {key for piece in pieces if isinstance(piece, tuple) for key in piece}
     entries = [source]
-    entries += [
-        entry for cited_entries in results.record.citations.values() for entry in cited_entries
-    ]
-    entries += [entry for problem in results.record.datasets for entry in problem.citations]
-    entries += [_EVOMLP, _CORRECTED_T, _HOLM, _PAIRWISE_TESTS]
+    for results in studies:
+        entries += itertools.chain.from_iterable(results.record.citations.values())
+        entries += [entry for problem in results.record.datasets for entry in problem.citations]
+    entries += [_EVOMLP, _CORRECTED_T, _HOLM, _PAIRWISE_TESTS, _MEAN_RANKS, _FEASIBILITY_RULE]
     by_key = {_key(entry): entry for entry in entries if entry and _key(entry) in cited}
     return "\n\n".join(by_key.values()) + "\n"
 
@@ -134,11 +152,35 @@ def _opening(analysis: Analysis) -> list[Piece]:
 
 
 def _listed_with_citations(items: Sequence[tuple[str, Sequence[str]]]) -> list[Piece]:
+    """Neighbours with the same source, as the functions of a suite have, cite it once."""
+    cited: list[tuple[str, tuple[str, ...]]] = []
+    for keys, neighbours in itertools.groupby(items, key=lambda item: _cite(*item[1])):
+        *firsts, last = with_ranges([name for name, _ in neighbours])
+        cited += [*((name, ()) for name in firsts), (last, keys)]
     pieces: list[Piece] = []
-    for index, (name, entries) in enumerate(items):
+    for index, (name, keys) in enumerate(cited):
         if index:
-            pieces.append(" and " if index == len(items) - 1 else ", ")
-        pieces += [name, _cite(*entries)]
+            pieces.append(" and " if index == len(cited) - 1 else ", ")
+        pieces += [name, keys]
+    return pieces
+
+
+def _constraints(analysis: Analysis) -> list[Piece]:
+    problems = analysis.results.record.datasets
+    pieces: list[Piece] = []
+    if any(problem.is_constrained for problem in problems):
+        pieces += [
+            " All optimizers met constraints under one rule",
+            _cite(_FEASIBILITY_RULE),
+            ", with no tolerance: a feasible point beat an infeasible one, and of two infeasible "
+            "points the one with the smaller sum of violations won.",
+        ]
+    stepped = [problem.label for problem in problems if problem.is_stepped]
+    if stepped:
+        pieces.append(
+            f" In {listed(stepped)}, whole and stepped variables were rounded to the nearest "
+            "allowed value before each evaluation."
+        )
     return pieces
 
 
@@ -249,7 +291,12 @@ def _tests_within(analysis: Analysis) -> list[Piece]:
             "instead: such a run lost to any that found one, and optimizers were ranked by how "
             "often they found one, before their mean."
         )
-    adjusted = f" Within a {analysis.noun}, p-values were adjusted over all pairs by"
+    family = "all pairs"
+    if analysis.proposed:
+        family = f"the pairs of {analysis.proposed} with each rival"
+        if any(problem.shares_rows for problem in analysis.problems):
+            pieces.append(" Signed ranks are also given for test scores, as is customary.")
+    adjusted = f" Within a {analysis.noun}, p-values were adjusted over {family} by"
     crowded = {problem.score.is_crowded for problem in analysis.problems}
     if crowded == {True}:
         return [*pieces, f"{adjusted} Bonferroni's method."]
@@ -273,4 +320,8 @@ def _tests_across(analysis: Analysis) -> list[Piece]:
     if analysis.by_fitness and not ranking.on_ranks:
         ending = f"; for the mean {analysis.fitness_title}es, sign tests."
     opening = f" Across {analysis.noun}s we used {test} of the mean scores"
-    return [opening, _cite(_PAIRWISE_TESTS), ending]
+    pieces: list[Piece] = [opening, _cite(_PAIRWISE_TESTS), ending]
+    if ranking.against_the_control:
+        sentence = f" Mean ranks were also compared with that of {analysis.proposed} by Holm's test"
+        pieces += [sentence, _cite(_MEAN_RANKS), "."]
+    return pieces

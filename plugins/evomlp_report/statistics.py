@@ -7,7 +7,7 @@ They use scipy.special alone, since importing scipy.stats takes longer than a sm
 import itertools
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 
 import numpy as np
@@ -36,6 +36,7 @@ class Difference:
         p: The two-sided p-value.
         leans_positive: Whether the test statistic favours the first sample. The effect cannot
             tell, because with many ties it may be 0 either way.
+        unadjusted_p: Once `p` is adjusted for other tests, what it was before.
     """
 
     pairs: int
@@ -44,6 +45,7 @@ class Difference:
     high: float = np.nan
     p: float = np.nan
     leans_positive: bool = False
+    unadjusted_p: float = np.nan
 
 
 def corrected_t(differences: Array, test_over_train: float) -> Difference:
@@ -197,6 +199,30 @@ def holm(p_values: Sequence[float]) -> Array:
     multiplied = adjusted[ascending] * np.arange(tests, 0, -1)
     adjusted[ascending] = np.minimum(np.maximum.accumulate(multiplied), 1)
     return adjusted
+
+
+def adjusted_by_holm(tests: Sequence[Difference]) -> list[Difference]:
+    """Returns one family of tests with each p adjusted for the others."""
+    adjusted = holm([test.p for test in tests])
+    return [
+        replace(test, p=float(p), unadjusted_p=test.p)
+        for test, p in zip(tests, adjusted, strict=True)
+    ]
+
+
+def mean_rank_test(lead: float, optimizers: int, problems: int) -> Difference:
+    """Tests the difference of two mean ranks, as is usual after Friedman's test (Demšar 2006).
+
+    Args:
+        lead: By how much the first one's mean rank is lower.
+        optimizers: How many were ranked.
+        problems: On how many.
+
+    Returns:
+        The result, whose effect is the z score.
+    """
+    z = lead / math.sqrt(optimizers * (optimizers + 1) / (6 * problems))
+    return Difference(problems, effect=z, p=float(2 * special.ndtr(-abs(z))), leans_positive=z > 0)
 
 
 def ranks(scores: Array) -> Array:

@@ -11,6 +11,8 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
+from evomlp_report.layout import lines_of
+
 # Okabe and Ito's palette, then Paul Tol's muted one.
 COLOURS = (
     *("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#000000"),
@@ -19,8 +21,10 @@ COLOURS = (
 # Dashes and markers tell optimizers apart without colour too.
 _DASHES = ((), (4, 1.5), (1, 1), (5, 1, 1, 1), (2, 2))
 _MARKERS = "os^Dv<>PX*h"
-WIDTH = 7.0  # Inches.
-PANELS_PER_FIGURE = 8
+_MILLIMETRES_PER_INCH = 25.4
+_HEIGHT_OF_A_PAGE = 8.0  # Inches, with room left for a legend and a caption.
+_LEAST_WIDTH_OF_A_PANEL = 2.2
+_HEIGHT_OF_A_PANEL = 1.85
 
 SETTINGS: dict[Any, Any] = {
     "font.size": 8,
@@ -33,8 +37,33 @@ SETTINGS: dict[Any, Any] = {
     "text.parse_math": False,  # A label with dollars stays text.
     "text.usetex": False,
     "pdf.fonttype": 42,
-    "figure.dpi": 200,
 }
+
+
+@dataclass(frozen=True)
+class Page:
+    """The size at which a journal prints figures, so that their text is 8 points there.
+
+    Attributes:
+        width: In millimetres. The default spans two columns; one column has about 84.
+        dpi: The resolution of a PNG file. A PDF file is drawn in vectors.
+    """
+
+    width: float = 174.0
+    dpi: int = 300
+
+    @property
+    def inches(self) -> float:
+        """The width in inches."""
+        return self.width / _MILLIMETRES_PER_INCH
+
+    def panels(self, height: float = _HEIGHT_OF_A_PANEL, most_columns: int = 3) -> int:
+        """Returns how many panels of a height in inches make a figure that fills a page."""
+        return _columns(self.inches, most_columns) * max(1, int(_HEIGHT_OF_A_PAGE / height))
+
+
+def _columns(inches: float, most: int) -> int:
+    return max(1, min(most, int(inches / _LEAST_WIDTH_OF_A_PANEL)))
 
 
 @dataclass(frozen=True)
@@ -72,26 +101,40 @@ def shorten(label: str, most: int = 34) -> str:
     return f"{start}…{end}"
 
 
-def panels(figure: Figure, titles: Sequence[str], height: float = 2.2) -> list[Axes]:
-    """Sizes a figure and fills it with panels, two in a row.
+def panels(
+    figure: Figure,
+    titles: Sequence[str],
+    height: float = _HEIGHT_OF_A_PANEL,
+    most_columns: int = 3,
+) -> list[Axes]:
+    """Fills a figure with panels, and gives it the height that they need.
 
     Args:
-        figure: An empty figure.
+        figure: An empty figure of the right width.
         titles: The title of each panel.
-        height: The height of a row in inches. A lone panel is wider, so it is made taller too.
+        height: The height of a row in inches. Wider panels are made taller too.
+        most_columns: The most panels in a row.
 
     Returns:
         The panels, in the order of their titles.
     """
-    columns = min(2, len(titles))
-    rows = math.ceil(len(titles) / columns)
-    if columns == 1:
-        height *= 1.4
-    figure.set_size_inches(WIDTH, rows * height)
+    width = figure.get_figwidth()
+    fitting = _columns(width, most_columns)
+    rows = math.ceil(len(titles) / fitting)
+    columns = math.ceil(len(titles) / rows)
+    if columns < fitting:
+        height = max(height, min(1.6 * _HEIGHT_OF_A_PANEL, 0.65 * width / columns))
+    figure.set_figheight(rows * height)
+    most_letters = int(11 * width / columns)
     return [
-        figure.add_subplot(rows, columns, position, title=shorten(title))
+        figure.add_subplot(rows, columns, position, title=wrapped(title, most_letters))
         for position, title in enumerate(titles, start=1)
     ]
+
+
+def wrapped(title: str, letters: int) -> str:
+    """Breaks a title into lines of so many letters, and shortens one that would need many."""
+    return "\n".join(lines_of(shorten(title, 2 * letters), letters))
 
 
 def legend(figure: Figure, looks: dict[str, Look], *, markers: bool = False) -> None:
@@ -109,10 +152,11 @@ def legend(figure: Figure, looks: dict[str, Look], *, markers: bool = False) -> 
         ]
     else:
         handles = [Line2D([], [], **look.line) for look in looks.values()]
-    labels = [shorten(label) for label in looks]
-    # A row holds about 105 characters, and a handle is as wide as 8.
-    columns = max(2, min(6, 105 // (max(map(len, labels)) + 8)))
-    rows = math.ceil(len(labels) / columns)
+    labels = [shorten(label, int(14 * figure.get_figwidth()) - 8) for label in looks]
+    # An inch holds about 15 characters, and a handle is as wide as 8.
+    fitting = max(1, int(15 * figure.get_figwidth()) // (max(map(len, labels)) + 8))
+    rows = math.ceil(len(labels) / fitting)
+    columns = math.ceil(len(labels) / rows)
     figure.set_figheight(figure.get_figheight() + 0.1 + 0.17 * rows)
     figure.legend(
         handles, labels, loc="outside lower center", ncols=columns, frameon=False, handlelength=3
@@ -127,5 +171,12 @@ def spans_decades(low: float, high: float) -> bool:
 def label_plainly(axis: Axis) -> None:
     """Labels a log axis in plain text, since SETTINGS switches off Matplotlib's mathematics."""
     axis.set_major_locator(LogLocator(numticks=6))
-    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+    axis.set_major_formatter(FuncFormatter(lambda value, _: _briefly(value)))
     axis.set_minor_formatter(NullFormatter())
+
+
+def _briefly(value: float) -> str:
+    if 0.001 <= value < 10_000:
+        return f"{value:g}"
+    mantissa, exponent = f"{value:.0e}".split("e")
+    return f"{mantissa}e{int(exponent)}"

@@ -10,7 +10,7 @@ from evomlp import Array, Results
 from evomlp.system.privacy import without_folders
 from evomlp_report.analysis import Analysis, ProblemAnalysis, title_of
 from evomlp_report.contests import FEASIBLE_POINT, Contest, Ranking, by_source
-from evomlp_report.document import Cell, Number, ReportTable, mark_best, number
+from evomlp_report.document import Cell, Number, ReportTable, counted, mark_best, number
 from evomlp_report.statistics import signed_ranks, signs
 
 STATISTICS = ("average", "deviation", "best", "worst", "median")
@@ -99,22 +99,26 @@ def _ranked_rows(
             columns.append(mark_best(values, higher_is_better=False, digits=2))
         else:
             higher_is_better = contest.higher_is_better and name != "deviation"
-            columns.append(_marked(values, contest, higher_is_better))
+            digits = 4 if name == "deviation" else contest.digits
+            columns.append(marked(values, contest, higher_is_better, digits))
     if contest.unscored and contest.aim == FEASIBLE_POINT:
         names = ["feasible runs" if name == "runs" else name for name in names]
-    return ["optimizer", *names], _rows(list(figures), columns)
+    return ["optimizer", *names], as_rows(list(figures), columns)
 
 
-def _marked(values: Sequence[float], contest: Contest, higher_is_better: bool) -> list[Number]:
+def marked(
+    values: Sequence[float], contest: Contest, higher_is_better: bool, digits: int
+) -> list[Number]:
     """Marks the best of a figure for each optimizer, among those that most often had a score."""
     eligible = set(contest.most_often_scored)
     pairs = zip(contest.scores, values, strict=True)
     competing = [value if name in eligible else np.nan for name, value in pairs]
-    cells = mark_best(competing, higher_is_better)
+    cells = mark_best(competing, higher_is_better, digits)
     return [replace(cell, value=value) for cell, value in zip(cells, values, strict=True)]
 
 
-def _rows(labels: Sequence[str], columns: Sequence[Sequence[Cell]]) -> list[list[Cell]]:
+def as_rows(labels: Sequence[str], columns: Sequence[Sequence[Cell]]) -> list[list[Cell]]:
+    """Returns a row for each label, with its cell of each column."""
     return [list(row) for row in zip(labels, *columns, strict=True)]
 
 
@@ -124,12 +128,12 @@ def other_scores(problem: ProblemAnalysis, name: str) -> ReportTable:
     for score in problem.record.scores:
         contest = problem.contest_in(score)
         averages = [contest.means.get(optimizer, np.nan) for optimizer in problem.optimizers]
-        columns[title_of(score)] = _marked(averages, contest, score.higher_is_better)
+        columns[title_of(score)] = marked(averages, contest, score.higher_is_better, score.digits)
     columns["evaluations"] = [Number(spent, digits=0) for spent in means(problem, "evaluations")]
     caption = f"{problem.label}: the mean of every measure"
     if problem.is_training and problem.record.facts.get("task") == "binary":
         caption += f" (the positive class is {problem.record.facts['classes'][1]})"
-    rows = _rows(problem.optimizers, list(columns.values()))
+    rows = as_rows(problem.optimizers, list(columns.values()))
     return ReportTable(name, caption, ["optimizer", *columns], rows)
 
 
@@ -149,7 +153,7 @@ def tests(
     leaders = set(contest.leaders)
     rows: list[list[Cell]] = []
     for (first, second), test in contest.differences.items():
-        if not (all_pairs or first in leaders):
+        if not (all_pairs or first in leaders or contest.control):
             continue
         interval = "–"
         if np.isfinite(test.low):
@@ -158,13 +162,16 @@ def tests(
         verdict = _is_significant(judge, first, second)
         rows.append([first, second, pairs, lead, interval, Number(test.p, digits=2), verdict])
     correction = "Bonferroni" if contest.is_crowded else "Holm"
+    family = f"all {contest.pair_count:,} pairs"
+    if contest.control:
+        family = f"the {counted(contest.pair_count, 'pair')} with {contest.control}"
     caption = (
-        f"{subject}. {_method(contest, noun)}; p is {correction}-adjusted over all "
-        f"{contest.pair_count:,} pairs, the interval is not"
+        f"{subject}. {_method(contest, noun)}; p is {correction}-adjusted over {family}, "
+        "the interval is not"
     )
     header = ["optimizer", "against", "n", "lead", "95% interval", "p", "significant at 5%"]
     is_folded = (all_pairs or contest.is_crowded) and len(rows) > _MOST_PAIRS_SHOWN
-    return ReportTable(name, caption, header, rows, is_folded)
+    return ReportTable(name, caption, header, rows, is_folded, key_columns=2)
 
 
 def _is_significant(judge: Contest | Ranking, first: str, second: str) -> str:
@@ -188,7 +195,8 @@ def overview(contests: dict[str, Contest], name: str, title: str) -> ReportTable
     columns = []
     for contest in contests.values():
         statistics = [summarise(contest.finished(name), True) for name in optimizers]
-        averages = _marked([mean for mean, *_ in statistics], contest, contest.higher_is_better)
+        centres = [mean for mean, *_ in statistics]
+        averages = marked(centres, contest, contest.higher_is_better, contest.digits)
         columns.append(
             [
                 replace(cell, deviation=figures[1])
@@ -196,7 +204,7 @@ def overview(contests: dict[str, Contest], name: str, title: str) -> ReportTable
             ]
         )
     caption = f"Mean ± deviation of {title}"
-    return ReportTable(name, caption, ["optimizer", *contests], _rows(optimizers, columns))
+    return ReportTable(name, caption, ["optimizer", *contests], as_rows(optimizers, columns))
 
 
 def wins(contests: Sequence[Contest], name: str, title: str, noun: str) -> ReportTable:
@@ -221,7 +229,7 @@ def wins(contests: Sequence[Contest], name: str, title: str, noun: str) -> Repor
         f"On how many {noun}s the row is significantly better / not apart / worse "
         f"than the column, in {title}"
     )
-    return ReportTable(name, caption, ["optimizer", *optimizers], _rows(optimizers, columns))
+    return ReportTable(name, caption, ["optimizer", *optimizers], as_rows(optimizers, columns))
 
 
 def mean_ranks(rankings: dict[str, Ranking], noun: str) -> ReportTable:
@@ -231,9 +239,9 @@ def mean_ranks(rankings: dict[str, Ranking], noun: str) -> ReportTable:
     for ranking in rankings.values():
         ranks = [ranking.mean_ranks.get(name, np.nan) for name in names]
         columns.append([*mark_best(ranks, False, digits=3), Number(ranking.friedman, digits=2)])
-    rows = _rows([*names, "Friedman's p"], columns)
+    rows = as_rows([*names, "Friedman's p"], columns)
     caption = f"Mean rank over the {noun}s; 1 is best"
-    return ReportTable("ranks", caption, ["optimizer", *rankings], rows)
+    return ReportTable("ranks", caption, ["optimizer", *rankings], rows, footer_rows=1)
 
 
 def failures(results: Results, noun: str) -> ReportTable:

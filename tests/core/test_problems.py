@@ -142,7 +142,7 @@ def test_beside_a_data_set_the_report_keeps_training_to_that(bowl, cli, no_figur
     run_here(spec_of(bowl, "iris", budget={"evaluations": 100}))
     cli("report", "study")
     page = Path("study/report.html").read_text()
-    (section,) = re.findall(r"(?s)<h2>Bowl</h2>.*?</section>", page)
+    (section,) = re.findall(r"(?s)<summary>Bowl</summary>.*?<summary>iris</summary>", page)
     assert re.findall(WORDS_OF_TRAINING, text_of(section)) == []
     methods = Path("study/manuscript/methods.tex").read_text()
     general, _, for_iris = methods.partition("The following holds for iris.")

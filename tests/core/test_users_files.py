@@ -182,7 +182,7 @@ def test_a_read_only_study_still_prints_its_results(cli, monkeypatch):
     assert "best mean" in ended.out
     assert "Report:" not in ended.out
     assert f"Could not write {Path('study/report.html')}" in ended.err
-    assert len(ended.err.splitlines()) < 7
+    assert len(ended.err.splitlines()) < 8
 
 
 @pytest.mark.parametrize(

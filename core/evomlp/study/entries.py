@@ -243,6 +243,8 @@ def read_optimizers(given: object, folder: Path) -> list[OptimizerEntry]:
     """Returns one entry, or one for each combination of its "sweep"."""
     options = as_options(given)
     label = _pop_label(options)
+    if not isinstance(options.get("sweep", {}), dict):
+        raise ValueError(sweeps.HOW_TO_SWEEP)
     if isinstance(given, str) and options.keys() - {"name", "sweep"}:
         label = label or spell({key: options[key] for key in options if key != "sweep"})
     entries = []

@@ -46,9 +46,25 @@ def folder_of_spec(spec: Path) -> Path | None:
     folder = spec.parent
     if folder.parent.name == "earlier":
         folder = folder.parent.parent
-    if spec.name == SPEC_FILE and (folder / STORE_FILE).exists():
+    if spec.name == SPEC_FILE and any((folder / name).exists() for name in (STORE_FILE, LIST_FILE)):
         return folder
     return None
+
+
+def offer_spec(folder: Path, spec: dict[str, Any]) -> bool:
+    """Writes a spec for a study that is still to run, unless the user has edited the one there.
+
+    Returns:
+        Whether the folder's spec is now this one.
+    """
+    text = _spec_text(_with_paths(spec, lambda path: _relative_to_study(path, folder)))
+    products = Products(folder)
+    if products.is_in_the_way(SPEC_FILE, text):
+        return False
+    products.write(SPEC_FILE, text)
+    if products.unwritten:
+        raise InputError(f"cannot write {folder / SPEC_FILE}; use another folder")
+    return True
 
 
 @contextmanager

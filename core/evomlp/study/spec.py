@@ -200,6 +200,9 @@ def _read(given: dict[str, Any], folder: Path) -> Spec:
         with located(location):
             problems += entries.finish_problem(draft, problem_options, folder, location)
         _require_few_enough_problems(len(problems))
+    # A suite may have had an option, such as `function`, that none of its members has.
+    taken = {key for entry in problems for key in type(entry.problem).model_fields}
+    options_as_json = {key: value for key, value in options_as_json.items() if key in taken}
     optimizers = _read_optimizers(keys.optimizers, folder)
     spec = Spec(keys, entries.told_apart(problems), optimizers, options_as_json)
     _check_limits_and_labels(spec)

@@ -15,6 +15,7 @@ import numpy as np
 from evomlp.references import spell_value
 
 MAX_COMBINATIONS = 1000
+HOW_TO_SWEEP = '"sweep" maps options to lists of values, as in {"population": [20, 50]}'
 Path = tuple[str, ...]
 """The keys that lead to an option, such as ("model", "hidden")."""
 
@@ -56,7 +57,9 @@ def combinations(options: dict[str, Any]) -> Iterator[Combination]:
 
 def is_in(option: object) -> bool:
     """Returns whether an option's value holds a sweep at any depth."""
-    return isinstance(option, dict) and ("sweep" in option or any(map(is_in, option.values())))
+    if not isinstance(option, dict):
+        return False
+    return any(_is_a_sweep(key, value) or is_in(value) for key, value in option.items())
 
 
 def first(option: Any) -> Any:
@@ -71,23 +74,25 @@ def count(entry: object) -> int:
     return math.prod(len(values) for _, values in _lists(entry) if isinstance(values, Sized))
 
 
+def _is_a_sweep(key: str, value: object) -> bool:
+    """Any other value under that key may be a plugin's own option."""
+    return key == "sweep" and isinstance(value, dict)
+
+
 def _lists(options: Any, above: Path = ()) -> Iterator[tuple[Path, object]]:
-    """Yields what is given for each swept option, and None for a sweep that is no object."""
+    """Yields what is given for each swept option."""
     for key, value in options.items():
-        if key != "sweep":
-            if isinstance(value, dict):
-                yield from _lists(value, (*above, key))
-        elif isinstance(value, dict):
+        if _is_a_sweep(key, value):
             yield from (((*above, name), values) for name, values in value.items())
-        else:
-            yield (*above, key), None
+        elif isinstance(value, dict):
+            yield from _lists(value, (*above, key))
 
 
 def _filled(options: dict[str, Any], chosen: dict[Path, Any], above: Path = ()) -> dict[str, Any]:
     filled = {
         key: _filled(value, chosen, (*above, key)) if is_in(value) else value
         for key, value in options.items()
-        if key != "sweep"
+        if not _is_a_sweep(key, value)
     }
     return filled | {path[-1]: value for path, value in chosen.items() if path[:-1] == above}
 
@@ -95,7 +100,7 @@ def _filled(options: dict[str, Any], chosen: dict[Path, Any], above: Path = ()) 
 def _checked(values: object) -> list[Any]:
     as_json = _as_json(values)
     if not (isinstance(as_json, list) and as_json):
-        raise ValueError('"sweep" maps options to lists of values, as in {"population": [20, 50]}')
+        raise ValueError(HOW_TO_SWEEP)
     return as_json
 
 

@@ -83,7 +83,7 @@ def test_the_answer_names_the_one_that_is_feasible_most_often(study):
     assert 0 < share < 0.5
     assert study["answer"][0] == (
         f"steady found a feasible point most often, in 100% of runs against {share:.0%} for lucky, "
-        "with a mean value of 5.0000. The lead over each of the others is significant."
+        "with a mean value of 5.000000. The lead over each of the others is significant."
     )
 
 
@@ -91,7 +91,7 @@ def test_a_lucky_mean_is_not_marked_as_the_best(study):
     table = Path("study/manuscript/tables/ledge-score.tex").read_text()
     (lucky,) = [line for line in table.splitlines() if line.startswith("lucky")]
     assert "feasible runs" in table
-    assert lucky.startswith("lucky & 1.0000 & 0 & 1.0000 & 1.0000 & 1.0000 &")
+    assert lucky.startswith("lucky & 1.000000 & 0 & 1.000000 & 1.000000 & 1.000000 &")
     assert "the sign test" in Path("study/manuscript/methods.tex").read_text()
 
 

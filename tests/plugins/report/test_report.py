@@ -81,6 +81,7 @@ def test_the_page_needs_no_other_file(labelled):
 
 def test_the_manuscript_has_every_figure_as_pdf_and_png(labelled):
     names = ["convergence", "scores", "training-against-test", "fitted", "critical-difference"]
+    names += ["roc", "confusion", "predicted-against-actual", "diversity", "exploration"]
     expected = {f"{name}.pdf" for name in names} | {f"{name}.png" for name in names}
     assert {path.name for path in labelled.manuscript.glob("figures/*")} == expected
 

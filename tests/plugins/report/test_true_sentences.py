@@ -23,8 +23,7 @@ pytestmark = pytest.mark.usefixtures("no_figures")
 
 def methods_of(results):
     """Returns the methods paragraph without its citations."""
-    pieces = methods.paragraph(Analysis(results), "")
-    return "".join(piece for piece in pieces if isinstance(piece, str))
+    return " ".join(map(methods.as_text, methods.paragraphs(Analysis(results))))
 
 
 @pytest.mark.skipif(not INSTRUCTION_SETS, reason="only the kernel saves time by cutoffs")

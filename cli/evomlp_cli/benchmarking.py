@@ -6,7 +6,7 @@ from typing import Any
 
 import typer
 
-from evomlp import InputError, Optimizer
+from evomlp import InputError, Optimizer, Results, SearchError
 from evomlp.references import describe, short_name, spell
 from evomlp.study.engine import Workers, run_plan
 from evomlp.study.estimate import estimate
@@ -106,6 +106,8 @@ class Benchmark:
             with terminal.progress("runs") as progress:
                 results[name] = run_plan(plan, folder, folder / SPEC_FILE, workers, progress)
             Products(folder).write_or_shelve(RUNS_FILE, results[name].to_csv())
+            if name == specs.AUDIT:
+                _require_working_runs(results[name])
         return Evidence(self.optimizer, checks, results, self.is_quick, self._edited)
 
     def present(self, evidence: Evidence, as_json: bool, jobs: int | None, **size: Any) -> bool:
@@ -161,3 +163,11 @@ class Benchmark:
                 f"{path} is about another optimizer, {spell({'name': describe(found)['name']})}; "
                 "use another folder, or delete that file to have it written anew"
             )
+
+
+def _require_working_runs(audit: Results) -> None:
+    """The audit has the longest runs, so it shows a fault that would waste all the other studies."""
+    record = audit.record
+    if 2 * len(audit.failures) > record.runs * len(record.datasets):
+        _, optimizer, _, cause = audit.failures[0]
+        raise SearchError(f"most runs of {optimizer} failed, so no other study was begun: {cause}")

@@ -116,6 +116,12 @@ def test_an_optimizer_that_cannot_run_stops_it_before_any_study(cli):
     assert not Path("b").exists()
 
 
+def test_an_optimizer_whose_runs_mostly_fail_stops_it_after_the_audit(benchmark):
+    write("short.py", MINE.replace("while True", "for _ in range(2)"))
+    assert "returned after 30 of 60" in benchmark(optimizer="short.py:Mine", status=1).err
+    assert not Path("b/designs/runs.csv").exists()
+
+
 def test_each_switch_is_turned_and_each_number_moved_within_its_limits():
     studies = specs_of("my.py:Mine")
     assert variants_in(studies["ablation"]) == [

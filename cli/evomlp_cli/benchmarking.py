@@ -166,7 +166,7 @@ class Benchmark:
 
 
 def _require_working_runs(audit: Results) -> None:
-    """The audit has the longest runs, so it shows a fault that would waste all the other studies."""
+    """The audit has the longest runs, so it shows any fault that would waste the other studies."""
     record = audit.record
     if 2 * len(audit.failures) > record.runs * len(record.datasets):
         _, optimizer, _, cause = audit.failures[0]

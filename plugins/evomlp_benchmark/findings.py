@@ -1,13 +1,22 @@
 """Where the benchmarked optimizer stands, wins and loses. Every count is of significant results."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
 from evomlp_benchmark.evidence import TITLES, Evidence, Tally, tallies_by_rival
 from evomlp_report import rivals
 from evomlp_report.analysis import Analysis
-from evomlp_report.document import SIGNS, Cell, Number, ReportTable, Verdict, counted, listed
+from evomlp_report.document import (
+    SIGNS,
+    Cell,
+    Number,
+    ReportTable,
+    Verdict,
+    counted,
+    labels_by_text,
+    listed,
+)
 
 
 def verdict(evidence: Evidence) -> str:
@@ -63,9 +72,7 @@ def wins(evidence: Evidence) -> list[str]:
         ]
         if led:
             lines.append(f"On {listed(led)} it is significantly better than every rival.")
-    return lines or [
-        "Nowhere: it beats no rival significantly more often than that rival beats it."
-    ]
+    return lines or ["Nowhere: it is significantly better than no rival on any problem."]
 
 
 def losses(evidence: Evidence) -> list[str]:
@@ -80,23 +87,39 @@ def losses(evidence: Evidence) -> list[str]:
                 worst.append(problem.label)
         if worst:
             lines.append(f"On {listed(worst)} most of the rivals are significantly better.")
-    return lines or ["No rival beats it significantly more often than it beats that rival."]
+    return lines or ["No rival is significantly better than it on any problem."]
 
 
-def score_line(tally: Tally) -> str:
-    """Returns words such as "3 wins and 1 loss"."""
-    return f"{counted(tally['better'], 'win')} and {rivals.losses(tally['worse'])}"
+def with_scores(tallies: Mapping[str, Tally]) -> str:
+    """Lists rivals with the wins and losses against them. Those with the same share a bracket."""
+    scores = {
+        rival: f"{counted(tally['better'], 'win')} and {rivals.losses(tally['worse'])}"
+        for rival, tally in tallies.items()
+    }
+    return "; ".join(
+        f"{listed(names)} ({'each ' if len(names) > 1 else ''}{score})"
+        for score, names in labels_by_text(scores).items()
+    )
 
 
 def _against_rivals(name: str, analysis: Analysis, more: Verdict, fewer: Verdict) -> Iterator[str]:
+    """Says against whom it has more of one verdict than of the other, and where else it has it."""
     tallies = tallies_by_rival(analysis)
     names = [rival for rival, tally in tallies.items() if tally[more] > tally[fewer]]
     names.sort(key=lambda rival: tallies[rival][fewer] - tallies[rival][more])
     if names:
-        scores = [f"{rival} ({score_line(tallies[rival])})" for rival in names]
         relation = "ahead of" if more == "better" else "behind"
         problems = counted(len(analysis.problems), analysis.noun)
-        yield f"On {TITLES[name]} ({problems}) it is {relation} {listed(scores)}."
+        scores = with_scores({rival: tallies[rival] for rival in names})
+        yield f"On {TITLES[name]} ({problems}) it is {relation} {scores}."
+    cases = []
+    for rival in tallies:
+        labels = [p.label for p in analysis.problems if rivals.verdicts(p.score)[rival] == more]
+        if labels and rival not in names:
+            cases.append(f"{rival} on {listed(labels)}")
+    if cases:
+        opening = "Of the others, it" if names else "It"
+        yield f"{opening} is significantly {more} than {'; '.join(cases)}."
 
 
 def _place(analysis: Analysis) -> str:

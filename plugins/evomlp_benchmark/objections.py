@@ -8,7 +8,7 @@ import numpy as np
 
 from evomlp_benchmark import specs
 from evomlp_benchmark.evidence import TITLES, Evidence, tallies_by_rival
-from evomlp_benchmark.findings import score_line
+from evomlp_benchmark.findings import with_scores
 from evomlp_functions.audit import BIASED_ABOVE
 from evomlp_functions.competitions import HOW_TO_INSTALL
 from evomlp_report import caveats, designs, rivals
@@ -82,13 +82,13 @@ def _strong_rivals(evidence: Evidence) -> Iterator[str]:
     strong = {*specs.STRONG_RIVALS, *specs.STRONG_RIVALS_ON_NETWORKS}
     for name, analysis in evidence.comparisons.items():
         tallies = tallies_by_rival(analysis)
-        unbeaten = [
-            f"{rival} ({score_line(tally)})"
+        unbeaten = {
+            rival: tally
             for rival, tally in tallies.items()
             if rival in strong and tally["better"] <= tally["worse"]
-        ]
+        }
         if unbeaten:
-            yield f"On {TITLES[name]} it does not improve on the strong {listed(unbeaten)}."
+            yield f"On {TITLES[name]} it does not improve on the strong {with_scores(unbeaten)}."
 
 
 def _ablation(evidence: Evidence) -> Iterator[str]:
@@ -126,7 +126,7 @@ def _sensitivity(evidence: Evidence) -> Iterator[str]:
     ]
     if better:
         yield (
-            f"Its settings are not the best that were tried: it is significantly better with "
+            "Its settings are not the best that were tried: it is significantly worse than "
             f"{listed(better)}. If you change them, say that they were chosen on these problems."
         )
     tried = {sweep.option for sweep in sweeps_of(analysis)}

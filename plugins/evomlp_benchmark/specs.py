@@ -121,10 +121,10 @@ def _switched(optimizer: Optimizer, entry: Spec) -> Iterator[Spec]:
         for name, is_on in switches.items()
     }
     if sum(switches.values()) > 1:
-        changes["all switches off"] = dict.fromkeys(switches, False)
+        changes["with no switch"] = dict.fromkeys(switches, False)
     for label, change in changes.items():
         if _accepts(optimizer, change):
-            yield entry | change | {"label": label}
+            yield entry | change | {"label": f"{entry['label']} {label}"}
 
 
 def _retuned(optimizer: Optimizer, entry: Spec) -> Iterator[Spec]:
@@ -138,7 +138,7 @@ def _retuned(optimizer: Optimizer, entry: Spec) -> Iterator[Spec]:
             others = [float(f"{other:.6g}") for other in (value / 2, doubled)]
         for other in others:
             if other not in (0, value) and _accepts(optimizer, {name: other}):
-                yield entry | {name: other, "label": f"{name}={other}"}
+                yield entry | {name: other, "label": f"{entry['label']} with {name}={other}"}
 
 
 def _accepts(optimizer: Optimizer, change: Spec) -> bool:

@@ -131,6 +131,7 @@ def main_file(document: Document, all_text: str, width: float) -> str:
         r"\usepackage[margin=18mm]{geometry}",
         r"\usepackage{booktabs,graphicx,iftex}",
         r"\extrafloats{200}",
+        r"\setlength{\emergencystretch}{3em}",
         r"\ifPDFTeX",
         *map(_fallback, characters),
         r"\fi",

@@ -184,6 +184,12 @@ def signs_table(
             f". On {listed(unscored)} some runs had no result; the means leave them out, and they "
             "lose in a sign test"
         )
+    surprising = [label for label, contest in contests.items() if _contradicts_a_mean(contest)]
+    if surprising:
+        caption += (
+            f". On {listed(surprising)} a sign goes against the means, since it follows most of "
+            "the runs and a mean may rest on a few"
+        )
     header = [noun, "figure", *names]
     return ReportTable(
         name,
@@ -194,6 +200,17 @@ def signs_table(
         is_grouped=True,
         footer_rows=len(footer),
     )
+
+
+def _contradicts_a_mean(contest: Contest) -> bool:
+    """Returns whether the control is significantly apart from a rival, against their means."""
+    standings, control = contest.standings, str(contest.control)
+    for rival, verdict in verdicts(contest).items():
+        if verdict == "better" and standings[control] < standings[rival]:
+            return True
+        if verdict == "worse" and standings[control] > standings[rival]:
+            return True
+    return False
 
 
 def _tests(contest: Contest) -> dict[str, Difference | None]:

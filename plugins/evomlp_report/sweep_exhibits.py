@@ -53,7 +53,7 @@ def exhibits(sweeps: Sequence[Sweep], page: Page) -> Iterator[Block]:
     for sweep, stem in zip(others, stems_for([sweep.title for sweep in others]), strict=True):
         caption = (
             f"The score against {sweep.title}: the mean of the runs, with a bar from quartile to "
-            "quartile. Any option that was swept with it is averaged over"
+            f"quartile{_on_averaging([sweep])}"
         )
         labels = list(sweep.titles)
         for index, first in enumerate(range(0, len(labels), page.panels())):
@@ -64,6 +64,12 @@ def exhibits(sweeps: Sequence[Sweep], page: Page) -> Iterator[Block]:
         yield _table(sweep, f"sweep-{stem}")
 
 
+def _on_averaging(sweeps: Sequence[Sweep]) -> str:
+    if any(sweep.is_averaged for sweep in sweeps):
+        return ". Each run is averaged over the values of the other swept options"
+    return ""
+
+
 def _table(sweep: Sweep, name: str) -> ReportTable:
     rows: list[list[Cell]] = []
     for series, contest in sweep.contests.items():
@@ -72,6 +78,7 @@ def _table(sweep: Sweep, name: str) -> ReportTable:
         by_value = dict(zip(contest.scores, cells, strict=True))
         rows.append([*series, *(by_value.get(value, "") for value in sweep.values)])
     caption = f"For each value of {sweep.title}, the mean {varying(sweep.titles)}"
+    caption += _on_averaging([sweep])
     if any(contest.unscored for contest in sweep.contests.values()):
         caption += ". Runs without a result are left out, and forfeit the first place"
     return ReportTable(name, caption, ["problem", "optimizer", *sweep.values], rows, key_columns=2)
@@ -101,7 +108,7 @@ def _switch_table(switches: Sequence[Sweep], effects: list[dict[Series, Effect]]
     caption = (
         f"With each switch on and off, the mean {varying(titles)}. A + says that on is "
         "significantly better, − that it is worse, and = neither, by the problem's paired test at "
-        "5%, Holm-adjusted over the switches. Any option that was swept with it is averaged over"
+        f"5%, Holm-adjusted over the switches{_on_averaging(switches)}"
     )
     header = ["problem", "optimizer", "switch", *_short_titles(switches)]
     return ReportTable(

@@ -34,15 +34,17 @@ class Sweep:
     Attributes:
         option: Its name.
         owner: The optimizer that has it, or "" if it is of a problem or of its model.
-        contests: For each series, a contest among the values. If other options were swept with it,
-            a run's score is the mean over their values.
+        contests: For each series, a contest among the values.
         titles: What the scores are, by the problem's label.
+        is_averaged: Whether a run's score is the mean over the values of other swept options.
+            Among variants of the proposed optimizer, those are held at its values instead.
     """
 
     option: str
     owner: str
     contests: dict[Series, Contest] = field(default_factory=dict)
     titles: dict[str, str] = field(default_factory=dict)
+    is_averaged: bool = False
 
     @property
     def values(self) -> list[str]:
@@ -86,12 +88,16 @@ def sweeps_of(analysis: Analysis) -> list[Sweep]:
     """Returns every option whose effect the study shows."""
     sweeps: dict[tuple[str, str], Sweep] = {}
     for owner, series, entries, settings in _families(analysis):
-        for path, by_value in _varied(settings):
+        labels = [label for _, label in entries]
+        is_held = bool(owner) and analysis.proposed in labels
+        centre = labels.index(str(analysis.proposed)) if is_held else None
+        for path, by_value in _varied(settings, centre):
             option = path.rpartition(".")[2]
             sweep = sweeps.setdefault((owner, path), Sweep(option, owner))
             members = {value: [entries[n] for n in indices] for value, indices in by_value.items()}
             sweep.contests[series] = _contest_among(members)
             sweep.titles[series[0]] = entries[0][0].score_title
+            sweep.is_averaged |= any(len(indices) > 1 for indices in by_value.values())
     return [sweep for sweep in sweeps.values() if any(c.means for c in sweep.contests.values())]
 
 
@@ -144,10 +150,13 @@ def _shared_stem(labels: Sequence[str]) -> str:
     return stems.pop() if len(stems) == 1 else ""
 
 
-def _varied(settings: Sequence[Mapping[str, Any]]) -> Iterator[tuple[str, dict[str, list[int]]]]:
+def _varied(
+    settings: Sequence[Mapping[str, Any]], centre: int | None
+) -> Iterator[tuple[str, dict[str, list[int]]]]:
     """Yields the path of each option that varies alone, and by its value the entries' indices.
 
-    Only those entries count whose other options were tried with all of its values.
+    Only those entries count whose other options were tried with all of its values; and if an entry
+    is the centre, only those whose other options are its own.
     """
     if len(settings) < 2:
         return
@@ -157,9 +166,12 @@ def _varied(settings: Sequence[Mapping[str, Any]]) -> Iterator[tuple[str, dict[s
         lines = defaultdict[tuple[str | None, ...], dict[str, int]](dict)
         for index, each in enumerate(flat):
             if path in each:
-                lines[tuple(each.get(key) for key in paths if key != path)][each[path]] = index
-        values = max(lines.values(), key=len)
-        whole = [line for line in lines.values() if line.keys() == values.keys()]
+                line = lines[tuple(each.get(key) for key in paths if key != path)]
+                if each[path] not in line or index == centre:  # Two entries may be the same.
+                    line[each[path]] = index
+        candidates = [line for line in lines.values() if centre is None or centre in line.values()]
+        values = max(candidates, key=len, default={})
+        whole = [line for line in candidates if line.keys() == values.keys()]
         if len(values) > 1:
             yield path, {value: [line[value] for line in whole] for value in values}
 

@@ -125,12 +125,12 @@ def test_an_optimizer_whose_runs_mostly_fail_stops_it_after_the_audit(benchmark)
 def test_each_switch_is_turned_and_each_number_moved_within_its_limits():
     studies = specs_of("my.py:Mine")
     assert variants_in(studies["ablation"]) == [
-        "without shrinks",
-        "without idle",
-        "with drifts",
-        "all switches off",
+        "Mine without shrinks",
+        "Mine without idle",
+        "Mine with drifts",
+        "Mine with no switch",
     ]
-    assert variants_in(studies["sensitivity"]) == ["step=0.1"]
+    assert variants_in(studies["sensitivity"]) == ["Mine with step=0.1"]
     assert {spec["runs"] for name, spec in studies.items() if name != "audit"} == {30}
 
 

@@ -121,6 +121,14 @@ def test_a_clean_sweep_is_significant_among_many_rivals_only_for_the_proposed():
     assert contest.test_of("rival 1", "rival 0") is None
 
 
+def test_a_sign_that_goes_against_the_means_is_explained():
+    scores = {"mine": np.array([1.0] * 29 + [99]), "other": 2 + np.arange(30) / 100}
+    contest = Contest(scores, False, statistics.signed_ranks, control="mine")
+    table = rivals.signs_table({"F18": contest}, None, "", "value", "problem")
+    assert table.rows[0][3].sign == "+"
+    assert "On F18 a sign goes against the means" in table.caption
+
+
 def test_the_share_of_targets_is_counted_run_by_run(functions):
     reached = [
         [(gap <= np.logspace(2, -8, 51)).mean() for gap in problem.column("gap")["pso"]]

@@ -30,10 +30,10 @@ class Climber(evomlp.Optimizer):
             )
 
 
-def climbers(**sweep):
+def climbers(proposed=None, **sweep):
     optimizers = [{"name": Climber, "sweep": sweep}]
     spec = {"problems": ["six-hump-camel", "branin"], "optimizers": optimizers, "runs": 12}
-    return Analysis(run_here(spec | {"budget": {"evaluations": 1000}}))
+    return Analysis(run_here(spec | {"budget": {"evaluations": 1000}, "proposed": proposed}))
 
 
 @pytest.mark.parametrize(
@@ -94,6 +94,14 @@ def test_an_option_is_averaged_over_those_swept_with_it():
     values = analysis.problems[1].column("value")
     expected = np.mean([values[f"Climber[step=2,shrinks={on}]"] for on in ("true", "false")])
     assert step.contests["branin", "Climber"].means["2"] == pytest.approx(expected)
+
+
+def test_the_other_options_are_held_at_those_of_the_proposed():
+    analysis = climbers("Climber[step=2,shrinks=true]", step=[0.5, 2], shrinks=[True, False])
+    step, _ = sweeps_of(analysis)
+    expected = analysis.problems[1].column("value")["Climber[step=0.5,shrinks=true]"].mean()
+    assert step.contests["branin", "Climber"].means["0.5"] == pytest.approx(expected)
+    assert not step.is_averaged
 
 
 def test_a_switch_that_helps_is_told_from_one_that_does_nothing():

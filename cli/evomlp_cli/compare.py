@@ -124,13 +124,22 @@ def command(
 
 def _with_proposed(given: dict[str, Any], proposed: str) -> dict[str, Any]:
     """Returns the spec with its proposed optimizer, which joins the others if it is not there."""
-    from evomlp import Optimizer
+    from evomlp import InputError, Optimizer
+    from evomlp.errors import nearest
     from evomlp.references import resolve
     from evomlp.study.spec import load_spec
+    from evomlp_cli import terminal
 
-    if load_spec(given).label_of(proposed) is None:
-        resolve(Optimizer, proposed)  # A mistake is then named without its place in a spec.
-        given = given | {"optimizers": [proposed, *given["optimizers"]]}
+    spec = load_spec(given)
+    if spec.label_of(proposed) is None:
+        try:
+            resolve(Optimizer, proposed)
+        except InputError:
+            if not nearest(proposed, spec.optimizer_labels):
+                raise
+        else:
+            terminal.note(f"{proposed} was not among the optimizers, and joins them.")
+            given = given | {"optimizers": [proposed, *given["optimizers"]]}
     return given | {"proposed": proposed}
 
 

@@ -176,6 +176,16 @@ def minimize(
         >>> minimize(lambda x: ((x - 3) ** 2).sum(axis=1), [-10, -10], 10, "pso").best.round(3)
         array([3., 3.])
     """
+    if not callable(function):
+        raise InputError(
+            "minimize takes a plain function. For a Function or another problem, "
+            "write evomlp.solve(problem.instance(evomlp.Run()), optimizer, evaluations)"
+        )
+    if not (constraints is None or callable(constraints)):
+        raise InputError(
+            "`constraints` is one function that gives them all, each at most 0 where it holds, "
+            "as in lambda x: np.column_stack([first(x), second(x)])"
+        )
     advice = (
         "It must take a batch of points, one in each row. "
         "If it takes one point, pass vectorized=False."

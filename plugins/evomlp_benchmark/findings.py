@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
+from evomlp import toolkit
 from evomlp_benchmark.evidence import TITLES, Evidence, Tally, tallies_by_rival
 from evomlp_report import rivals
 from evomlp_report.analysis import Analysis
@@ -27,11 +28,38 @@ def verdict(evidence: Evidence) -> str:
     counts = rivals.tally(
         problem.score for analysis in evidence.comparisons.values() for problem in analysis.problems
     )
-    return (
+    summary = (
         f"By mean rank, {evidence.label} has {listed(places)}. "
         f"In {counted(counts.total() - counts[None], 'comparison')} with one rival on one problem, "
         f"it is significantly better in {counts['better']:,} and worse in {counts['worse']:,}."
     )
+    return " ".join([summary, *_too_few_runs(evidence), *_other_options(evidence)])
+
+
+def _too_few_runs(evidence: Evidence) -> Iterator[str]:
+    names = [
+        TITLES[name]
+        for name, analysis in evidence.analyses.items()
+        if all(problem.score.is_too_small for problem in analysis.problems)
+    ]
+    if names:
+        yield f"In {listed(names)} the runs are too few for any difference to be significant."
+
+
+def _other_options(evidence: Evidence) -> Iterator[str]:
+    """Names the studies in which an edited spec gives the optimizer other options."""
+    usual = toolkit.describe(evidence.optimizer)
+    for name, results in evidence.results.items():
+        subject = results.record.proposed or results.record.optimizers[0]
+        changes = {
+            toolkit.spell({"name": "", key: value}).strip("[]")
+            for cell in results.record.cells
+            if cell.optimizer == subject
+            for key, value in toolkit.without_folders(cell.options).items()
+            if key != "name" and cell.options[key] != usual.get(key)
+        }
+        if changes:
+            yield f"In {name} it ran with other options: {listed(sorted(changes))}."
 
 
 def standings(evidence: Evidence) -> ReportTable:
@@ -92,10 +120,7 @@ def losses(evidence: Evidence) -> list[str]:
 
 def with_scores(tallies: Mapping[str, Tally]) -> str:
     """Lists rivals with the wins and losses against them. Those with the same share a bracket."""
-    scores = {
-        rival: f"{counted(tally['better'], 'win')} and {rivals.losses(tally['worse'])}"
-        for rival, tally in tallies.items()
-    }
+    scores = {rival: rivals.wins_and_losses(tally) for rival, tally in tallies.items()}
     return "; ".join(
         f"{listed(names)} ({'each ' if len(names) > 1 else ''}{score})"
         for score, names in labels_by_text(scores).items()

@@ -51,27 +51,47 @@ def write_page(evidence: Evidence, folder: Path, jobs: int | None, page: Page) -
         opening.append(f"You have edited the specs of {listed(evidence.edited)}.")
     sections = [Section("The answer", opening)]
     sections += [Section(title, [lines]) for title, lines in candid_lists(evidence).items()]
-    paragraphs: list[list[Piece]] = []
-    for name, analysis in evidence.analyses.items():
-        sections.append(_study(name, analysis, page))
-        first, *rest = methods.paragraphs(analysis)
-        paragraphs += [[f"{_heading(name)}. ", *first], *rest]
+    sections += [_study(name, analysis, page) for name, analysis in evidence.analyses.items()]
     if evidence.audit:
         table = centre_bias.errors_table(evidence.label, evidence.audit)
-        sentences = centre_bias.sentences(evidence.audit, is_quick=evidence.is_quick)
-        sections.append(Section("Audit", [*sentences, table], is_folded=True, is_main=True))
-        paragraphs.append(_method_of_the_audit(evidence.audit.runs, evidence.audit.evaluations))
+        bias, *others = centre_bias.sentences(evidence.audit, is_quick=evidence.is_quick)
+        table = replace(table, caption=f"Audit. {table.caption}. {bias.rstrip('.')}")
+        sections.append(Section("Audit", [*others, table], is_folded=True, is_main=True))
+    by_heading = _methods(evidence)
+    paragraphs = [paragraph for of_study in by_heading.values() for paragraph in of_study]
     checks = without_folders("\n".join(map(str, evidence.checks)))
     sections.append(Section("Checks", [Listing("What each check said", checks)], is_folded=True))
-    sections.append(Section("Methods", [*map(methods.as_text, paragraphs)], is_folded=True))
+    in_words: list[Block] = [
+        Section(heading, [*map(methods.as_text, of_study)])
+        for heading, of_study in by_heading.items()
+    ]
+    sections.append(Section("Methods", in_words, is_folded=True))
     document = Document(
         title=f"Benchmark of {evidence.label}",
         description="The quick form." if evidence.is_quick else "",
         sections=sections,
-        methods=paragraphs,
+        methods=by_heading,
         bibliography=methods.bibliography(list(evidence.results.values()), paragraphs, _KUDELA),
     )
     return render(folder, document, page, jobs)
+
+
+def _methods(evidence: Evidence) -> dict[str, list[list[Piece]]]:
+    """Returns each study's paragraphs by its heading, without any that repeat the last study's."""
+    by_heading: dict[str, list[list[Piece]]] = {}
+    last: list[list[Piece]] = []
+    for name, analysis in evidence.analyses.items():
+        paragraphs = methods.paragraphs(analysis)
+        new = [paragraph for paragraph in paragraphs if paragraph not in last]
+        by_heading[_heading(name)] = (
+            new if new == paragraphs else [*new, ["All else was as above."]]
+        )
+        last = paragraphs
+    if evidence.audit:
+        by_heading["Audit"] = [
+            _method_of_the_audit(evidence.audit.runs, evidence.audit.evaluations)
+        ]
+    return by_heading
 
 
 def _heading(name: str) -> str:
@@ -110,7 +130,7 @@ def _main_results(name: str, analysis: Analysis, page: Page) -> Iterator[Block]:
 
 def _method_of_the_audit(runs: int, evaluations: int) -> list[Piece]:
     return [
-        "Audit. We measured centre bias by Kudela's method",
+        "We measured centre bias by Kudela's method",
         ("kudela2023",),
         f": {counted(runs, 'run')} of {evaluations:,} evaluations on each of the 13 scalable "
         f"classic functions in {DIMENSION} dimensions, as they are and shifted by a tenth of the "

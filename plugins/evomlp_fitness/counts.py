@@ -73,7 +73,9 @@ class Sensitivity(_ConfusionMeasure):
     loophole = "of two classes, a model that calls every row positive scores 1"
 
     def from_sum(self, totals: Array, targets: Targets) -> Array:
-        """Returns TP / (TP + FN) for each network, or 0 if no row is positive."""
+        """Returns TP / (TP + FN) for each network, or NaN if no row is positive."""
+        if targets.task == "binary" and not _class_sizes(targets)[1]:
+            return np.full(len(totals), np.nan)
         return _rate(_true_positives(totals), totals.sum(axis=2), totals)
 
 
@@ -83,7 +85,9 @@ class Specificity(_ConfusionMeasure):
     loophole = "of two classes, a model that calls every row negative scores 1"
 
     def from_sum(self, totals: Array, targets: Targets) -> Array:
-        """Returns TN / (TN + FP) for each network, or 0 if no row is negative."""
+        """Returns TN / (TN + FP) for each network, or NaN if no row is negative."""
+        if targets.task == "binary" and not _class_sizes(targets)[0]:
+            return np.full(len(totals), np.nan)
         negatives = len(targets) - totals.sum(axis=2)
         false_positives = totals.sum(axis=1) - _true_positives(totals)
         return _rate(negatives - false_positives, negatives, totals)
@@ -103,8 +107,10 @@ class GMean(_ConfusionMeasure):
     """The geometric mean of the classes' recalls: with two, of sensitivity and specificity."""
 
     def from_sum(self, totals: Array, targets: Targets) -> Array:
-        """Returns each network's geometric mean over the classes that occur."""
+        """Returns each network's mean over the classes that occur, or NaN if only one does."""
         sizes = _class_sizes(targets)
+        if np.count_nonzero(sizes) < 2:
+            return np.full(len(totals), np.nan)
         recalls = _true_positives(totals)[:, sizes > 0] / sizes[sizes > 0]
         return (recalls ** (1 / recalls.shape[1])).prod(axis=1)
 

@@ -93,6 +93,8 @@ class ClassicFunction(evomlp.Function):
         """Returns a description that states each option that is switched on."""
         description = super().describe(run)
         methods = on_the_target(self.stop_at)
+        if hasattr(self, "dimension"):
+            methods["The dimension was {}."] = str(self.dimension)
         if self.departure:
             methods[self.departure] = ""
         if self.shifted:

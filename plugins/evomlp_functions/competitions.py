@@ -78,7 +78,10 @@ class Competition(Problem):
 
     def describe(self, run: Run) -> Description:
         """Returns a description in which the error ranks, as it does in the competition."""
-        methods = {"The error was {}.": "the best value less the least possible"}
+        methods = {
+            "The dimension was {}.": str(self.dimension),
+            "The error was {}.": "the best value less the least possible",
+        }
         return Description(
             scores=(Score(column="gap", title="error"), Score(column="value")),
             columns=("value", "gap", "feasible"),

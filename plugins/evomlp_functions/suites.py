@@ -1,9 +1,9 @@
 """Suites: one name that stands for several problems. These two need no other package."""
 
 from collections.abc import Iterable
-from typing import Annotated
+from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 import evomlp
 from evomlp import InputError, Instance, Problem, Run
@@ -13,7 +13,18 @@ from evomlp_functions.scalable import SCALABLE
 
 CLASSIC = {**SCALABLE, **FIXED}
 """In the order of Yao, Liu and Lin, from F1 to F23."""
-Numbers = int | Annotated[tuple[int, ...], Field(min_length=1)] | None
+
+
+def _require_numbers(given: Any) -> Any:
+    numbers = given if isinstance(given, list | tuple) else [given]
+    if given is not None and not (numbers and all(type(number) is int for number in numbers)):
+        raise ValueError(
+            f"give a number or a list, as in function=5 or function=[1,3], not {given!r}"
+        )
+    return given
+
+
+Numbers = Annotated[int | tuple[int, ...] | None, BeforeValidator(_require_numbers)]
 """The type of an option that picks functions from a suite."""
 
 

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
 
 from evomlp import Array
 from evomlp_report.analysis import ProblemAnalysis
@@ -76,7 +75,7 @@ def exploration_and_exploitation(
             shares = np.nanmean(exploration(runs[:, 1])[:, is_shown], axis=0)
             for look, curve in zip(_PHASES.values(), (shares, 1 - shares), strict=True):
                 axes.plot(runs[0, 0, is_shown], curve, **look.line)
-        axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+        axes.yaxis.set_major_formatter(_as_percent)
         axes.set_ylim(-0.02, 1.02)
         over_evaluations(axes, problem.record.evaluations)
     legend(figure, _PHASES)
@@ -112,8 +111,12 @@ def targets_reached(figure: Figure, problems: Sequence[ProblemAnalysis], looks: 
     axes.set(xlim=(max(1, min(10, budget / 10)), max(2, budget)), ylim=(0, None))
     label_plainly(axes.xaxis)
     axes.locator_params(axis="y", steps=[1, 2, 5, 10])
-    axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    axes.yaxis.set_major_formatter(_as_percent)
     legend(figure, looks)
+
+
+def _as_percent(share: float, position: float) -> str:
+    return f"{100 * share:.3g}%"
 
 
 def _most_runs_reach(diversity: Array) -> Array:

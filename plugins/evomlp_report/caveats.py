@@ -8,7 +8,7 @@ import numpy as np
 from evomlp import Results
 from evomlp.system.privacy import without_folders
 from evomlp.usercode.reads import CHANGED
-from evomlp_report.analysis import Analysis, ProblemAnalysis
+from evomlp_report.analysis import Analysis, ProblemAnalysis, title_of
 from evomlp_report.document import counted, labels_by_text, listed, number
 
 _ADVICE = "try `evomlp check`"
@@ -131,6 +131,7 @@ def on_a_problem(problem: ProblemAnalysis) -> list[str]:
     return [
         *unpaired_runs(problem),
         *_unequal_runs(problem),
+        *_undefined_scores(problem),
         *_faulty_runs(problem),
         *_against_the_baseline(problem),
         *_beyond_the_optimum(problem),
@@ -181,6 +182,24 @@ def _unequal_runs(problem: ProblemAnalysis) -> list[str]:
             runs = counted(counts[leader], "run")
             lines.append(f"The mean of {leader} is of {runs}, where others have up to {most}.")
     return lines
+
+
+def _undefined_scores(problem: ProblemAnalysis) -> list[str]:
+    """Names the test scores that some run has for no optimizer, as when a fold lacks a class."""
+    has_finished = ~np.isnan(list(problem.column("seconds").values())).all(axis=0)
+    counts = {}
+    for score in problem.record.scores:
+        if score.column.startswith("test_"):
+            is_missing = np.isnan(list(problem.column(score.column).values())).all(axis=0)
+            counts[title_of(score)] = int((has_finished & is_missing).sum())
+    titles = [title for title, count in counts.items() if count]
+    if not titles:
+        return []
+    runs = f"{max(counts.values())} of {counted(int(has_finished.sum()), 'run')}"
+    return [
+        f"In {runs} there is no {listed(titles).replace(' and ', ' or ')}, as happens when the "
+        "test rows lack a class. Those runs are left out of such a mean."
+    ]
 
 
 def _faulty_runs(problem: ProblemAnalysis) -> list[str]:

@@ -106,10 +106,17 @@ def comparison(problem: ProblemAnalysis, name: str) -> ReportTable | None:
         rows.append([f"constraint g{index + 1}", *map(Number, values)])
     scores = [Number(design.score, digits=ALL_DIGITS) for design in designs.values()]
     rows.append([problem.score_title, *scores])
-    caption = f"{problem.label}: the best design"
-    if len(first.constraints):
-        caption += (
-            ". A constraint holds if it is at most 0. One that is near 0 may need more digits of "
-            "the variables, and the table's CSV file has them all"
-        )
+    caption = f"{problem.label}: the best design{_on_constraints(problem)}"
     return ReportTable(name, caption, ["quantity", *designs], rows, footer_rows=1)
+
+
+def _on_constraints(problem: ProblemAnalysis) -> str:
+    if not problem.record.is_constrained:
+        return ""
+    remark = (
+        ". A constraint holds if it is at most 0. One that is near 0 may need more digits of "
+        "the variables, and the table's CSV file has them all"
+    )
+    if max(problem.record.facts.get("best_known_constraints") or [0]) > 0:
+        remark += ". The best known design breaks a constraint"
+    return remark

@@ -7,7 +7,7 @@ import math
 import re
 import zlib
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence, Sized
+from collections.abc import Callable, Iterator, Mapping, Sequence, Sized
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal
 
@@ -87,7 +87,7 @@ class ReportTable:
         is_folded: Whether it is so long that it stays hidden until the reader asks for it.
         key_columns: How many columns name a row. Each part of a wide table repeats them.
         footer_rows: How many of the last rows sum up the others, and stand below a rule.
-        is_grouped: Whether a page shows the first cells only where they differ from those above.
+        group_columns: How many of those a page shows only where they differ from the row above.
     """
 
     name: str
@@ -97,7 +97,7 @@ class ReportTable:
     is_folded: bool = False
     key_columns: int = 1
     footer_rows: int = 0
-    is_grouped: bool = False
+    group_columns: int = 0
 
     def is_numeric(self, column: int) -> bool:
         """Returns whether any cell in the column at this index is a number."""
@@ -173,14 +173,14 @@ class Document:
         title: Its heading.
         description: A line under the heading, or "" for none.
         sections: Its content.
-        methods: The paragraphs of the manuscript's methods.
+        methods: The paragraphs of the manuscript's methods, by subheading, or under "" for none.
         bibliography: The BibTeX of all that those cite.
     """
 
     title: str
     description: str
     sections: Sequence[Section]
-    methods: Sequence[Sequence[Piece]]
+    methods: Mapping[str, Sequence[Sequence[Piece]]]
     bibliography: str
 
     @property

@@ -48,9 +48,16 @@ def convergence(
             medians.append(median)
         if medians and not problem.record.loss.higher_is_better:
             scale_y(axes, np.concatenate(medians))
+            _keep_bands_from_squashing(axes, np.concatenate(medians))
         over_evaluations(axes, last)
         axes.set_ylabel(problem.gap_title or problem.fitness_title)
     legend(figure, {name: looks[name] for name in problems[0].optimizers})
+
+
+def _keep_bands_from_squashing(axes: Axes, medians: Array) -> None:
+    highest = medians.max() + np.ptp(medians) / 2
+    if axes.get_yscale() == "linear" and axes.get_ylim()[1] > highest > medians.max():
+        axes.set_ylim(max(axes.get_ylim()[0], medians.min() - np.ptp(medians) / 4), highest)
 
 
 def over_evaluations(axes: Axes, last: float) -> None:
@@ -97,7 +104,9 @@ def score_boxes(figure: Figure, problems: Sequence[ProblemAnalysis], looks: Look
 def box_panels(figure: Figure, problems: Sequence[ProblemAnalysis]) -> list[Axes]:
     """Returns a panel for each problem, tall enough for a box or bar for each optimizer."""
     titles = [problem.label for problem in problems]
-    return panels(figure, titles, height_of_boxes(problems[0].optimizers), most_columns=2)
+    optimizers = problems[0].optimizers
+    longest = max(len(shorten(name)) for name in optimizers)
+    return panels(figure, titles, height_of_boxes(optimizers), 2, letters_beside=longest)
 
 
 def height_of_boxes(optimizers: Sized) -> float:

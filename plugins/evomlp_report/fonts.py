@@ -1,14 +1,17 @@
 """Finds installed fonts for the characters that Matplotlib's own font lacks."""
 
+from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 
+from fontTools import unicodedata
 from matplotlib import font_manager
 from matplotlib.ft2font import FT2Font
 
 USUAL_FAMILY = "DejaVu Sans"
 """It comes with Matplotlib, and has Latin, Greek, Cyrillic, Arabic and Hebrew."""
+_LETTER_BY_LETTER = ("Latn", "Grek", "Cyrl", "Hebr", "Hani", "Hira", "Kana", "Zyyy")
 
 
 @dataclass(frozen=True)
@@ -52,6 +55,16 @@ def _further_fonts(letters: frozenset[str]) -> Fonts:
             families.append(family)
             missing -= held
     return Fonts(tuple(families), frozenset(missing))
+
+
+def script_to_shape(family: str, text: str) -> str:
+    """Returns the OpenType tag of the script whose letters this family must join or reorder."""
+    held = _held_by(font_manager.get_font(font_manager.findfont(family)), set(text))
+    scripts = Counter(unicodedata.script(letter) for letter in sorted(held))
+    for script, _ in scripts.most_common():
+        if script not in _LETTER_BY_LETTER:
+            return str(unicodedata.ot_tags_from_script(script)[0])
+    return "dflt"
 
 
 def _held_by(font: FT2Font, letters: set[str] | frozenset[str]) -> set[str]:

@@ -170,7 +170,7 @@ class Gallery:
 
 def _looks(problem: ProblemAnalysis) -> dict[str, Look]:
     everyone = problem.results.record.optimizers
-    return looks_for(problem.optimizers if is_a_crowd(everyone) else everyone)
+    return looks_for(problem.optimizers if is_a_crowd(everyone) else everyone, problem.proposed)
 
 
 def _best_of(crowd: Analysis) -> list[str]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from evomlp_report import layout
 from evomlp_report.document import Cell, Document, Exhibit, Figure, Number, Piece, ReportTable
-from evomlp_report.fonts import fonts_for
+from evomlp_report.fonts import fonts_for, script_to_shape
 
 
 def _greek_symbol(letter: str) -> str:
@@ -32,15 +32,19 @@ _ESCAPES = str.maketrans(
         '"': r"\textquotedbl{}",
         "`": r"\textasciigrave{}",
         "²": r"\textsuperscript{2}",
-        "–": "--",
         "−": r"\ensuremath{-}",
         "±": r"\ensuremath{\pm}",
         "\n": " ",
         "\r": " ",
     }
 )
+_RIGHT_TO_LEFT = r"[\u0590-\u08ff\u200c]+"
+_TO_ESCAPE = re.compile(
+    rf"(?P<right_to_left>{_RIGHT_TO_LEFT}(?: {_RIGHT_TO_LEFT})*)|(?P<greek>[\u0370-\u03ff]+)"
+    r"|(?P<comma>,(?=[a-z]\w*=))|[^A-Za-z0-9 .]"
+)
 _EMPHASIS = {"first": r"\textbf{%s}", "second": r"\underline{%s}", None: "%s"}
-_ROWS_PER_FLOAT = 56
+_ROWS_PER_FLOAT = 68
 _ROWS_OF_A_HEADER = 4
 _LAST_OF_LATIN = 0x24F
 _TEXT_WIDTH = 174  # Millimetres.
@@ -49,8 +53,19 @@ _FLOATS_AT_ONCE = 12  # LaTeX can hold only so many back for a later page.
 
 def escape(text: str) -> str:
     """Returns LaTeX that prints the text as it is."""
-    # LaTeX would join two hyphens into a dash.
-    return "-{}".join(part.translate(_ESCAPES) for part in re.split("-(?=-)", text))
+    text = _TO_ESCAPE.sub(_escaped, text)
+    text = re.sub("-(?=-)", "-{}", text)  # LaTeX would join two hyphens into a dash.
+    return text.replace("–", "--")
+
+
+def _escaped(match: re.Match[str]) -> str:
+    if match["right_to_left"]:
+        return rf"\mbox{{{match[0]}}}"  # Otherwise all of a table's cell would be reversed.
+    if match["greek"] and set(match[0]) - set(_GREEK_WITH_SYMBOLS):
+        return match[0]  # This is a word, and no formula.
+    if match["comma"]:
+        return r",\allowbreak{}"  # A line may break between a label's options.
+    return match[0].translate(_ESCAPES)
 
 
 def table(source: ReportTable) -> str:
@@ -99,8 +114,17 @@ def _tabulars(source: ReportTable) -> Iterator[tuple[int, str]]:
             yield len(rows), "\n".join(lines)
 
 
-def paragraph(pieces: Sequence[Piece]) -> str:
-    """Returns a paragraph from pieces that are either text or the keys of a citation."""
+def methods(document: Document) -> str:
+    """Returns methods.tex."""
+    parts = []
+    for heading, paragraphs in document.methods.items():
+        if heading:
+            parts.append(rf"\subsection*{{{escape(heading)}}}")
+        parts += map(_paragraph, paragraphs)
+    return "\n".join(parts)
+
+
+def _paragraph(pieces: Sequence[Piece]) -> str:
     text = ""
     for piece in pieces:
         if isinstance(piece, str):
@@ -166,17 +190,18 @@ def _other_scripts(characters: Sequence[str]) -> list[str]:
         "% Some labels are not in Latin letters. Compile with lualatex to print them as they are.",
         r"\ifLuaTeX",
         r"\usepackage{fontspec}",
-        r"\usepackage[english,bidi=basic,layout=tabular]{babel}",
+        r"\usepackage[english,bidi=basic]{babel}",
         r"\directlua{labelfonts = {}}",
-        *(
-            rf"\IfFontExistsTF{{{name}}}"
-            rf'{{\directlua{{table.insert(labelfonts, "{name}:mode=harf")}}}}{{}}'
-            for name in families
-        ),
+        *(_font_if_it_exists(name, script_to_shape(name, letters)) for name in families),
         r'\directlua{luaotfload.add_fallback("labels", labelfonts)}',
         r"\setmainfont{Latin Modern Roman}[RawFeature={fallback=labels}]",
         r"\fi",
     ]
+
+
+def _font_if_it_exists(family: str, script: str) -> str:
+    insertion = f'table.insert(labelfonts, "{family}:mode=harf;script={script.strip()}")'
+    return rf"\IfFontExistsTF{{{family}}}{{\directlua{{{insertion}}}}}{{}}"
 
 
 def _header(lines: list[str], alignment: str) -> str:

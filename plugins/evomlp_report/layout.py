@@ -18,7 +18,7 @@ _LEAST_FOR_A_HEADER = 10
 
 def parts(table: ReportTable, page_width: int = PAGE_WIDTH) -> list[ReportTable]:
     """Returns the table as parts that each fit a page, and that each have its key columns."""
-    if table.is_grouped:
+    if table.group_columns:
         table = _without_repeats(table)
     widths = column_widths(table)
     keys = table.key_columns
@@ -39,7 +39,7 @@ def parts(table: ReportTable, page_width: int = PAGE_WIDTH) -> list[ReportTable]
 
 
 def _without_repeats(table: ReportTable) -> ReportTable:
-    group = slice(table.key_columns - 1)
+    group = slice(table.group_columns)
     rows = [list(row) for row in table.rows]
     for index, (above, row) in enumerate(itertools.pairwise(table.rows), start=1):
         if above[group] == row[group]:

@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from evomlp import Results
@@ -67,11 +67,11 @@ def paragraphs(analysis: Analysis, source: str = "") -> list[list[Piece]]:
         *caveats.mixed_reads(analysis.results),
         *(line for problem in analysis.problems for line in caveats.unpaired_runs(problem)),
         *_starts(analysis),
-        f"The optimizers' settings were {'; '.join(optimizer_settings(analysis.results))}.",
     ]
+    settings = f"The optimizers' settings were {'; '.join(optimizer_settings(analysis.results))}."
     everything: list[list[Piece]] = [opening + _constraints(analysis)]
     everything += [[passage] for passage in passages]
-    everything += [[" ".join(terms)], _tests_within(analysis) + _tests_across(analysis)]
+    everything += [[" ".join(terms)], [settings], _tests_within(analysis) + _tests_across(analysis)]
     return [[str(pieces[0]).lstrip(), *pieces[1:]] for pieces in everything if pieces]
 
 
@@ -104,7 +104,7 @@ def optimizer_settings(results: Results) -> list[str]:
             for key, value in without_folders(cell.options).items()
             if key != "name" and value is not None
         ]
-        variants[cell.optimizer][cell.problem] = ", ".join(options) or "no options"
+        variants[cell.optimizer][cell.problem] = ", ".join(options) or "default settings"
     texts = []
     for optimizer, by_problem in variants.items():
         labels = labels_by_text(by_problem)
@@ -119,7 +119,24 @@ def varying(by_problem: dict[str, str], *, holds_for_all: bool = True) -> str:
     labels = labels_by_text(by_problem)
     if len(labels) == 1 and holds_for_all:
         return next(iter(labels))
-    return "; ".join(f"{text} for {listed(problems)}" for text, problems in labels.items())
+    return "; ".join(
+        f"{text} for {listed(_with_variants_counted(problems, list(by_problem)))}"
+        for text, problems in labels.items()
+    )
+
+
+def _with_variants_counted(labels: Sequence[str], among: Sequence[str]) -> list[str]:
+    """Says "4 variants of iris" for labels such as iris[hidden=2], if it has all that there are."""
+    held, existing = (
+        Counter(label.partition("[")[0] for label in each if "[" in label[1:])
+        for each in (labels, among)
+    )
+    shortened = []
+    for label in labels:
+        stem = label.partition("[")[0]
+        is_whole = label != stem and held[stem] == existing[stem] > 2
+        shortened.append(f"{held[stem]:,} variants of {stem}" if is_whole else label)
+    return list(dict.fromkeys(shortened))
 
 
 def _cite(*entries: str) -> tuple[str, ...]:
@@ -152,11 +169,12 @@ def _opening(analysis: Analysis) -> list[Piece]:
 
 
 def _listed_with_citations(items: Sequence[tuple[str, Sequence[str]]]) -> list[Piece]:
-    """Neighbours with the same source, as the functions of a suite have, cite it once."""
+    """Many neighbours with one source, as the functions of a suite have, cite it only once."""
     cited: list[tuple[str, tuple[str, ...]]] = []
     for keys, neighbours in itertools.groupby(items, key=lambda item: _cite(*item[1])):
-        *firsts, last = with_ranges([name for name, _ in neighbours])
-        cited += [*((name, ()) for name in firsts), (last, keys)]
+        labels = [name for name, _ in neighbours]
+        *firsts, last = with_ranges(_with_variants_counted(labels, [name for name, _ in items]))
+        cited += [*((name, keys if len(labels) < 3 else ()) for name in firsts), (last, keys)]
     pieces: list[Piece] = []
     for index, (name, keys) in enumerate(cited):
         if index:

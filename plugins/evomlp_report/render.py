@@ -22,6 +22,7 @@ from evomlp_report.drawing import Drawing, draw
 from evomlp_report.style import Page
 
 WORD_FILE = "manuscript.docx"
+_DIGITS_ACROSS_A_SCREEN = 130
 
 log = logging.getLogger("evomlp")
 
@@ -75,7 +76,7 @@ def render(folder: Path, document: Document, page: Page, jobs: int | None = 1) -
 
 def _text_files(document: Document, tables: Sequence[ReportTable], page: Page) -> dict[str, str]:
     """Returns the manuscript's LaTeX, BibTeX and CSV files, by name."""
-    texts = {"methods.tex": "\n".join(map(latex.paragraph, document.methods))}
+    texts = {"methods.tex": latex.methods(document)}
     texts |= {f"tables/{table.name}.tex": latex.table(table) for table in tables}
     texts["references.bib"] = document.bibliography
     texts["main.tex"] = latex.main_file(document, "".join(texts.values()), page.width)
@@ -102,7 +103,7 @@ def _html(document: Document, pngs: Mapping[str, bytes], page: Page) -> str:
     return environment.from_string(source).render(
         document=document,
         images=images,
-        parts=layout.parts,
+        parts=partial(layout.parts, page_width=_DIGITS_ACROSS_A_SCREEN),
         figure_percent=min(100, round(100 * page.width / Page().width)),
     )
 

@@ -80,7 +80,7 @@ def write_report(
         title=results.record.name,
         description=results.record.spec.get("description", ""),
         sections=[section for section in sections if section.blocks],
-        methods=paragraphs,
+        methods={"": paragraphs},
         bibliography=bibliography,
     )
     return render(results.folder, document, page, jobs)

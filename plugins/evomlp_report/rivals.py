@@ -1,5 +1,6 @@
 """The proposed optimizer against each rival: the tables that referees expect, and what they say."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
@@ -20,7 +21,7 @@ from evomlp_report.document import (
     number,
 )
 from evomlp_report.methods import varying
-from evomlp_report.statistics import Difference
+from evomlp_report.statistics import LEAST_SHUFFLED_P, Difference
 from evomlp_report.tables import marked, summarise
 
 Verdicts = Mapping[str, Verdict | None]
@@ -80,6 +81,8 @@ def standing(contest: Contest, title: str) -> str:
         if ahead:
             claim += f"; {ahead[0]} leads with {number(contest.means[ahead[0]], contest.digits)}"
         claim += "."
+    if contest.unscored:
+        claim += f" Places go first by how often a {contest.aim} was found, and then by the mean."
     if contest.is_too_small:
         return f"{claim} There are too few runs for a difference in {title} to be significant."
     return f"{claim} It is {in_words(verdicts(contest))}."
@@ -111,12 +114,12 @@ def on_shared_rows(analysis: Analysis) -> list[str]:
     if corrected.total() == corrected[None]:
         return []
     usual = tally(problem.score_by_wilcoxon for problem in problems)
-    return [
-        "Wilcoxon's test takes runs that share rows for independent evidence, and gives "
-        f"{analysis.proposed} {counted(usual['better'], 'win')} and {losses(usual['worse'])} on "
-        f"test scores; the corrected test, which is the one to trust, gives it "
-        f"{counted(corrected['better'], 'win')} and {losses(corrected['worse'])}."
-    ]
+    opening = "Wilcoxon's test takes runs that share rows for independent evidence, and gives"
+    claim = f"{opening} {analysis.proposed} {wins_and_losses(usual)} on test scores"
+    if usual == corrected:
+        return [f"{claim}; so does the corrected test."]
+    trusted = "the corrected test, which is the one to trust"
+    return [f"{claim}; {trusted}, gives it {wins_and_losses(corrected)}."]
 
 
 def main_tables(analysis: Analysis) -> Iterator[ReportTable]:
@@ -178,28 +181,46 @@ def signs_table(
         f"{first.control} is significantly better, − that it is worse, and = neither, by "
         f"Wilcoxon's signed ranks at 5%, Holm-adjusted over the rivals on each {noun}"
     )
-    unscored = [label for label, contest in contests.items() if contest.unscored]
-    if unscored:
-        caption += (
-            f". On {listed(unscored)} some runs had no result; the means leave them out, and they "
-            "lose in a sign test"
-        )
-    surprising = [label for label, contest in contests.items() if _contradicts_a_mean(contest)]
-    if surprising:
-        caption += (
-            f". On {listed(surprising)} a sign goes against the means, since it follows most of "
-            "the runs and a mean may rest on a few"
-        )
+    caption += _remarks(contests)
     header = [noun, "figure", *names]
     return ReportTable(
         name,
         caption,
         header,
         [*rows, *footer],
-        key_columns=2,
-        is_grouped=True,
+        key_columns=3,
+        group_columns=1,
         footer_rows=len(footer),
     )
+
+
+def _remarks(contests: dict[str, Contest]) -> str:
+    """Returns the end of a caption, on whatever in the table of signs could look like a mistake."""
+    caption = ""
+    unscored = [label for label, contest in contests.items() if contest.unscored]
+    if unscored:
+        caption += (
+            f". On {listed(unscored)} some runs had no result; the means leave them out, and they "
+            "lose in a sign test, and only those that most often had one "
+            "can be first or second"
+        )
+    alike = [label for label, contest in contests.items() if _print_alike(contest)]
+    if alike:
+        caption += f". On {listed(alike)} means that print alike differ in later digits"
+    surprising = [label for label, contest in contests.items() if _contradicts_a_mean(contest)]
+    if surprising:
+        caption += (
+            f". On {listed(surprising)} a sign goes against the means, since it follows most of "
+            "the runs and a mean may rest on a few"
+        )
+    return caption
+
+
+def _print_alike(contest: Contest) -> bool:
+    """Returns whether the control is significantly apart from a rival whose mean reads the same."""
+    shown = {name: number(mean, contest.digits) for name, mean in contest.means.items()}
+    apart = [name for name, each in verdicts(contest).items() if each in ("better", "worse")]
+    return any(shown.get(name, "") == shown.get(str(contest.control)) for name in apart)
 
 
 def _contradicts_a_mean(contest: Contest) -> bool:
@@ -246,7 +267,7 @@ def _p_table(contests: dict[str, Contest], noun: str) -> ReportTable:
         [noun, "figure", *_tests(first)],
         rows,
         key_columns=2,
-        is_grouped=True,
+        group_columns=1,
     )
 
 
@@ -267,7 +288,7 @@ def _corrected_table(analysis: Analysis) -> ReportTable:
     )
     header = [analysis.noun, "test", *_tests(corrected[0])]
     return ReportTable(
-        "proposed-corrected", caption, header, rows, key_columns=2, is_grouped=True, footer_rows=2
+        "proposed-corrected", caption, header, rows, key_columns=2, group_columns=1, footer_rows=2
     )
 
 
@@ -290,9 +311,10 @@ def _ranks_table(ranking: Ranking, title: str, noun: str) -> ReportTable:
         rows.append(row + [""] * (len(header) - len(row)))
     caption = f"Mean rank in {title} over {counted(ranking.problems, noun)}; 1 is best"
     if holm:
+        bound = " or less" if math.isclose(ranking.friedman, LEAST_SHUFFLED_P) else ""
         caption += (
-            f". Friedman's p is {number(ranking.friedman, 2)}, and Holm's test compares each mean "
-            f"rank with that of {control}"
+            f". Friedman's p is {number(ranking.friedman, 2)}{bound}, and Holm's test "
+            f"compares each mean rank with that of {control}"
         )
     test_name = "sign test" if ranking.on_ranks else "signed-rank test"
     caption += (
@@ -312,10 +334,10 @@ def _overall(ranking: Ranking, title: str, noun: str) -> list[str]:
     )
     claim += "." if control in ranking.leaders else f"; {leader} leads with {ranks[leader]:.2f}."
     holm, pairs = by_mean_rank(ranking), pair_by_pair(ranking)
-    if holm and set(holm.values()) != {"same"} and holm != pairs:
+    if holm and holm != pairs:
         claim += f" By Holm's test of mean ranks it is {in_words(holm)}."
         if ranking.pairwise.is_too_small:
-            return [f"{claim} There are too few {noun}s for a test of one pair to confirm that."]
+            return [f"{claim} There are too few {noun}s for a test of one pair to say more."]
         return [f"{claim} Pair by pair, it is {in_words(pairs)}."]
     if ranking.pairwise.is_too_small:
         return [f"{claim} There are too few {noun}s for a pair to be significantly apart overall."]
@@ -336,6 +358,7 @@ def _place(ahead: int, tied: int) -> str:
     return f"{'joint ' if tied > 1 else ''}{place}{ending} place"
 
 
-def losses(count: int) -> str:
-    """Returns "1 loss" or "2 losses"."""
-    return "1 loss" if count == 1 else f"{count:,} losses"
+def wins_and_losses(counts: Counter[Verdict | None]) -> str:
+    """Returns words such as "3 wins and 1 loss"."""
+    losses = "1 loss" if counts["worse"] == 1 else f"{counts['worse']:,} losses"
+    return f"{counted(counts['better'], 'win')} and {losses}"

@@ -1,6 +1,7 @@
 """Gives all figures one style, and each optimizer the same colour in all of them."""
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -73,27 +74,43 @@ class Look:
     colour: str
     dashes: tuple[float, ...]
     marker: str
+    is_prominent: bool = False
 
     @property
     def line(self) -> dict[str, Any]:
         """Matplotlib's keyword arguments for a line of this look."""
-        return {"color": self.colour, "linestyle": (0, self.dashes), "linewidth": 1.3}
+        width, layer = (1.9, 2.5) if self.is_prominent else (1.3, 2)
+        style = (0, self.dashes)
+        return {"color": self.colour, "linestyle": style, "linewidth": width, "zorder": layer}
 
 
-def looks_for(optimizers: Sequence[str]) -> dict[str, Look]:
+def looks_for(optimizers: Sequence[str], proposed: str | None = None) -> dict[str, Look]:
     """Returns a look for each optimizer's label, chosen by its position among the labels."""
     return {
         label: Look(
             COLOURS[index % len(COLOURS)],
             _DASHES[index % len(_DASHES)],
             _MARKERS[index % len(_MARKERS)],
+            is_prominent=label == proposed,
         )
         for index, label in enumerate(optimizers)
     }
 
 
 def shorten(label: str, most: int = 34) -> str:
-    """Shortens a label to about `most` characters, by putting an ellipsis in its middle."""
+    """Shortens a label to about `most` characters, and keeps its options' values if it can.
+
+    Example:
+        >>> shorten("Mine[jump_rate=0.01,opposition=false,levy=true]")
+        'Mine[0.01, −opposition, +levy]'
+    """
+    if len(label) > most:
+        label = re.sub(r"(?<=[\[,])(\w+)=true\b", r"+\1", label)
+        label = re.sub(r"(?<=[\[,])(\w+)=false\b", r"−\1", label)
+        label = re.sub(r",(?=[+−]|\w+=)", ", ", label)
+        label = re.sub(r"(?<=\[)\w+=|(?<=, )\w+=", "", label)
+    if len(label) > most:
+        label = re.sub(r"([+−]\w{3})\w+", r"\1", label)
     if len(label) <= most:
         return label
     start = label[: most // 2 - 3]
@@ -106,6 +123,7 @@ def panels(
     titles: Sequence[str],
     height: float = _HEIGHT_OF_A_PANEL,
     most_columns: int = 3,
+    letters_beside: int = 0,
 ) -> list[Axes]:
     """Fills a figure with panels, and gives it the height that they need.
 
@@ -114,6 +132,7 @@ def panels(
         titles: The title of each panel.
         height: The height of a row in inches. Wider panels are made taller too.
         most_columns: The most panels in a row.
+        letters_beside: The length of any long labels beside each panel, which leave a title less.
 
     Returns:
         The panels, in the order of their titles.
@@ -125,7 +144,7 @@ def panels(
     if columns < fitting:
         height = max(height, min(1.6 * _HEIGHT_OF_A_PANEL, 0.65 * width / columns))
     figure.set_figheight(rows * height)
-    most_letters = int(11 * width / columns)
+    most_letters = max(14, int(11 * width / columns - 0.7 * letters_beside))
     return [
         figure.add_subplot(rows, columns, position, title=wrapped(title, most_letters))
         for position, title in enumerate(titles, start=1)

@@ -112,7 +112,7 @@ def _switch_table(switches: Sequence[Sweep], effects: list[dict[Series, Effect]]
     )
     header = ["problem", "optimizer", "switch", *_short_titles(switches)]
     return ReportTable(
-        "switches", caption, header, rows, key_columns=3, is_grouped=True, footer_rows=1
+        "switches", caption, header, rows, key_columns=3, group_columns=2, footer_rows=1
     )
 
 

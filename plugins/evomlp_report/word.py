@@ -41,8 +41,11 @@ def manuscript(document: Document, pngs: Mapping[str, bytes], width: float) -> b
     writer = _Writer(pngs, width)
     writer.heading(document.title, level=0)
     writer.heading("Methods")
-    for paragraph in document.methods:
-        writer.methods(paragraph)
+    for heading, paragraphs in document.methods.items():
+        if heading:
+            writer.heading(heading, level=2)
+        for paragraph in paragraphs:
+            writer.methods(paragraph)
     parts = {"Results": document.main_exhibits, "Supplementary material": document.supplement}
     for title, exhibits in parts.items():
         if exhibits:
@@ -139,7 +142,8 @@ class _Writer:
         in_tables.base_style = styles["Normal"]
         in_tables.paragraph_format.space_before = in_tables.paragraph_format.space_after = Pt(1)
         in_tables.paragraph_format.line_spacing = 1
-        sizes = {"Normal": 11, "Title": 18, "Heading 1": 13, "Caption": 9, "Table Text": 8}
+        sizes = {"Title": 18, "Heading 1": 13, "Heading 2": 11}
+        sizes |= {"Normal": 11, "Caption": 9, "Table Text": 8}
         for name, size in sizes.items():
             font = styles[name].font
             styles[name].element.get_or_add_rPr()._remove_rFonts()  # A theme's font would win.

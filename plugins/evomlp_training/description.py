@@ -15,8 +15,8 @@ Settings = dict[str, Any]
 
 _MOST_POINTS_DRAWN = 500
 _ERRORS = ("mse", "rmse", "mae", "sae")
-_TITLES = {"r2": "R²", "pearson": "Pearson's r", "g_mean": "G-mean"}
-_TITLES |= {name: name.upper() for name in (*_ERRORS, "f1", "auc", "mcc", "mape")}
+_TITLES = {"r2": "R²", "pearson": "Pearson's r", "g_mean": "G-mean", "mape": "MAPE (as a share)"}
+_TITLES |= {name: name.upper() for name in (*_ERRORS, "f1", "auc", "mcc")}
 _OF_THE_POSITIVE_CLASS = ("f1", "auc", "sensitivity", "specificity", "precision")
 _SPLITS = {
     "stratified": "stratified, new for each run",

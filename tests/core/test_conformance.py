@@ -225,3 +225,18 @@ def test_a_problem_that_cuts_a_tie_is_caught():
 
     with pytest.raises(CheckFailure, match="within its cutoff changed"):
         check_problem(Hasty)
+
+
+class Jumper(evomlp.Optimizer):
+    jumps: bool = False
+    rate: float = 0.3
+
+    def run(self, search):
+        while True:
+            is_jump = self.jumps and search.rng.random() < self.rate
+            search.evaluate(search.anywhere(10) if is_jump else search.sample(10))
+
+
+def test_an_option_that_matters_only_with_a_switch_on_is_heeded():
+    (check,) = [each for each in evomlp.testing.checks_for(Jumper) if "heeds" in each.name]
+    assert check() is None

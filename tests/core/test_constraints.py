@@ -72,6 +72,7 @@ def test_a_bound_that_is_a_multiple_of_its_step_is_allowed_despite_rounding():
     ("options", "message"),
     [
         ({"steps": [1, 1, 1]}, "a number for each of the 2 variables"),
+        ({"constraints": [squares, squares]}, "one function that gives them all"),
         ({"steps": -1}, "a number for each"),
         ({"steps": [0, 10]}, "variable 1 has no multiple of its step"),
         ({"constraints": lambda x: x, "ceiling": 0}, "must be above 0"),

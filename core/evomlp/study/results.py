@@ -174,7 +174,7 @@ class Results:
             which = "no run" if run is None else f"no run {run}"
             raise InputError(
                 f"{optimizer} has {which} with predictions on {dataset}. Only a finished run that "
-                "held rows out has them, and none that evomlp 0.1.0 stored"
+                "held rows out has them, and none from a study store of format 1"
             )
         return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 

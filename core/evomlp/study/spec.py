@@ -129,15 +129,9 @@ class Spec:
         if isinstance(reference, str) and reference in labels:
             return reference
         with suppress(InputError):
-            wanted = resolve(Optimizer, reference, folder)
-            options = {
-                label: describe(entry.optimizer)
-                for label, entry in zip(labels, self.optimizers, strict=True)
-            }
-            matches = [label for label in labels if options[label] == describe(wanted)]
-            if not (matches or wanted.model_fields_set):  # "pso" may mean pso[population=30].
-                name = describe(wanted)["name"]
-                matches = [label for label in labels if options[label]["name"] == name]
+            wanted = describe(resolve(Optimizer, reference, folder))
+            entries = zip(labels, self.optimizers, strict=True)
+            matches = [label for label, entry in entries if describe(entry.optimizer) == wanted]
             if len(matches) == 1:
                 return matches[0]
         return None

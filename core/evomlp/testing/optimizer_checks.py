@@ -255,13 +255,17 @@ def heeds_its_options(optimizer: Optimizer) -> None:
         Case(evaluations=1500, loss="stepped"),
         Case(dimension=2, evaluations=6000),
     ]
-    usual_trajectory = cache(partial(trajectory, optimizer))
+    # An option may matter only once a switch is turned the other way.
+    switches = [name for name, value in optimizer if isinstance(value, bool)]
+    settings = [optimizer, *(turned for name in switches for turned in _variants(optimizer, name))]
+    usual_trajectories = [cache(partial(trajectory, setting)) for setting in settings]
     for option, value in optimizer:
         variants = _variants(optimizer, option)
         is_heeded = any(
             trajectory(variant, case) != usual_trajectory(case)
+            for setting, usual_trajectory in zip(settings, usual_trajectories, strict=True)
             for case in trials
-            for variant in variants
+            for variant in _variants(setting, option)
         )
         if variants and not is_heeded:
             tried = ", ".join(repr(getattr(variant, option)) for variant in variants)

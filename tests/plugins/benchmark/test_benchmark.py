@@ -91,12 +91,15 @@ def test_it_runs_resumes_and_keeps_an_edited_spec(benchmark, cli):
     path = Path("b/designs/spec.json")
     spec = json.loads(path.read_text())
     spec["optimizers"].append("de")
+    spec["optimizers"][0]["step"] = 0.1
     path.write_text(json.dumps(spec))
-    assert json.loads(benchmark("--dry-run", "--json").out)["runs_left"] == 7 * 2
+    assert json.loads(benchmark("--dry-run", "--json").out)["runs_left"] == 7 * 2 * 2
     assert json.loads(path.read_text()) == spec
     cli("run", "b/designs")
     again = benchmark()
     assert re.search(r"(?m)^0 of [\d,]+ runs are left", again.err)
+    assert "In designs it ran with other options: step=0.1." in again.out
+    assert "the runs are too few for any difference" in again.out
     assert "de" in evomlp.load_results("b/designs").record.optimizers
     assert "is about another optimizer, Mine" in benchmark(optimizer="my.py:Other", status=2).err
 

@@ -155,6 +155,7 @@ def test_the_saved_spec_of_a_suite_is_the_same_study(settings):
     [
         ("cec2022[function=13]", "from 1 to 12; there is no 13"),
         ("classic[function=0]", "from 1 to 23; there is no 0"),
+        ("classic[function=F1]", "as in function=5"),
         ("cec2022[dimension=30]", "10 or 20"),
         ("bbob[dimension=1]", "dimension"),
     ],

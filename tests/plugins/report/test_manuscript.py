@@ -110,8 +110,24 @@ def test_thirty_problems_and_fifteen_optimizers_fill_no_float_beyond_a_page():
     header = ["problem", *(f"optimizer-{column}" for column in range(15))]
     rows = [[f"F{row}", *[Number(1.5e-9, verdict="same")] * 15] for row in range(63)]
     floats = latex.table(ReportTable("wide", "", header, rows)).split(r"\end{table}")
-    assert max(each.count(r"\\") for each in floats) <= 56
+    assert max(each.count(r"\\") for each in floats) <= 68
     assert sum(each.count("1.50e-09") for each in floats) == 63 * 15
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("سكري نوع[n=2]", r"\mbox{سكري نوع}{[}n=2{]}"),
+        ("μ and Ομάδα", r"\ensuremath{\mu} and Ομάδα"),
+        ("a[b=1,c=2] 1,000 a--b", r"a{[}b=1,\allowbreak{}c=2{]} 1,000 a-{}-b"),
+    ],
+)
+def test_latex_keeps_words_of_other_scripts_whole(text, expected):
+    assert latex.escape(text) == expected
+
+
+def test_arabic_is_shaped_in_a_font_that_also_has_cyrillic():
+    assert fonts.script_to_shape(fonts.USUAL_FAMILY, "Волки سك") == "arab"
 
 
 @pytest.fixture

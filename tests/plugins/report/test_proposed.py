@@ -153,7 +153,6 @@ def test_exploration_is_diversity_over_its_greatest(functions):
         (["gwo", "my.py:HillClimber"], "my.py:HillClimber", "HillClimber"),
         (["gwo", "my.py:HillClimber"], "HillClimber", "HillClimber"),
         (["gwo", {"name": "pso", "label": "mine"}], "pso", "mine"),
-        (["gwo", "pso[c1=1]"], "pso", "pso[c1=1]"),
         (["pso", "pso[c1=1]"], "pso[c1=1.0]", "pso[c1=1]"),
     ],
 )
@@ -169,10 +168,22 @@ def test_a_proposed_that_is_not_exactly_one_entry_is_refused(proposed):
         load_spec(small_spec(optimizers=["gwo", "pso[c1=1]", "pso[c1=2]"], proposed=proposed))
 
 
-def test_compare_adds_the_proposed_to_the_rivals(cli, no_figures):
-    options = ["--optimizers", "random", "--evaluations", 2000, "--jobs", 1, "--out", "s", "--json"]
+def test_compare_adds_the_proposed_and_takes_no_variant_for_it(cli, no_figures):
+    options = [
+        "--optimizers",
+        "random,pso[c1=0,c2=0]",
+        "--evaluations",
+        2000,
+        "--jobs",
+        1,
+        "--out",
+        "s",
+        "--json",
+    ]
     summary = json.loads(cli("compare", "branin", "--proposed", "pso", *options).out)
-    assert summary["datasets"]["branin"]["against"] == {"random": "better"}
+    assert summary["datasets"]["branin"]["against"] == dict.fromkeys(
+        ["random", "pso[c1=0,c2=0]"], "better"
+    )
     assert "over the pairs of pso with each rival" in Path("s/manuscript/methods.tex").read_text()
 
 

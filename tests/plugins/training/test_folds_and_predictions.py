@@ -123,3 +123,17 @@ def test_the_roc_curve_and_the_confusion_matrix_are_scikit_learns():
         predictions.mean_roc_curve(problem, "gwo"), predictions.FALSE_POSITIVE_RATES
     )
     assert area == pytest.approx(results.values("wdbc", "gwo", "test_auc").mean(), abs=0.005)
+
+
+def test_a_fold_that_lacks_a_class_has_no_measure_of_it(cli, no_figures):
+    labels = Column.of_labels("y", ["healthy"] * 3 + ["ill"] * 37).with_positive_class("ill")
+    table = Table.from_arrays(np.arange(40)[:, None], labels)
+    results = run_here(folded(table, metrics=["g-mean", "specificity", "sensitivity"]))
+    undefined = [
+        np.isnan(results.values("y", "gwo", f"test_{name}")).sum()
+        for name in ("g_mean", "specificity", "sensitivity")
+    ]
+    assert undefined == [2, 2, 0]
+    assert (
+        "In 2 of 5 runs there is no test G-mean or test specificity" in cli("report", "study").out
+    )

@@ -40,31 +40,39 @@ class DiversityRecorder:
         self._firsts = [self._size * round(index * spacing) for index in range(count)]
         self._coordinates = slice(None, None, math.ceil(len(lower) / _MOST_COORDINATES))
         self._widths = (upper - lower)[self._coordinates].astype(np.float64)
-        self._points = np.empty((count, self._size, len(self._widths)), lower.dtype)
-        self._filled = 0
+        self._points = np.empty((count * self._size, len(self._widths)), lower.dtype)
+        self._kept = 0
         self.due: float = 0 if count else math.inf
 
     def add(self, batch: Array, spent_before: int, spent: int) -> None:
-        """Takes the points (n, dimension) that these evaluations were spent on.
+        """Takes the points (n, dimension) that these evaluations were spent on, if any is due.
 
         The one point of a gradient stands for each evaluation that it cost.
         """
+        if spent - spent_before == 1:  # One agent at a time is common, and slices are slow.
+            self._points[self._kept] = batch[0, self._coordinates]
+            self._kept += 1
+            if not self._kept % self._size:
+                self._await_the_next_window()
+            return
         while self.due < spent:
-            first = self._firsts[self._filled]
+            first = int(self.due)
             begin, end = max(first, spent_before), min(first + self._size, spent)
             rows = slice(begin - spent_before, end - spent_before) if len(batch) > 1 else 0
-            self._points[self._filled, begin - first : end - first] = batch[rows, self._coordinates]
-            if end < first + self._size:
+            self._points[self._kept : self._kept + end - begin] = batch[rows, self._coordinates]
+            self._kept += end - begin
+            if self._kept % self._size:
                 return
-            self._filled += 1
-            self.due = self._firsts[self._filled] if self._filled < len(self._firsts) else math.inf
+            self._await_the_next_window()
 
     def curve(self) -> Array:
         """Returns two rows: the last evaluation of each window, and its diversity.
 
         That is NaN for a window that the run did not reach.
         """
-        ordered = np.ascontiguousarray(self._points[: self._filled].transpose(0, 2, 1))
+        filled = self._kept // self._size
+        windows = self._points[: filled * self._size].reshape(filled, self._size, len(self._widths))
+        ordered = np.ascontiguousarray(windows.transpose(0, 2, 1))
         ordered.sort()
         # Distances from the median add up to the upper half of the values less the lower half.
         half = self._size // 2
@@ -72,5 +80,9 @@ class DiversityRecorder:
         is_free = self._widths > 0
         diversity = np.full(len(self._firsts), np.nan)
         if is_free.any():
-            diversity[: self._filled] = (distances[:, is_free] / self._widths[is_free]).mean(axis=1)
+            diversity[:filled] = (distances[:, is_free] / self._widths[is_free]).mean(axis=1)
         return np.array([np.add(self._firsts, self._size), diversity])
+
+    def _await_the_next_window(self) -> None:
+        window = self._kept // self._size
+        self.due = self._firsts[window] if window < len(self._firsts) else math.inf

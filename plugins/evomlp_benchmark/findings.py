@@ -121,10 +121,11 @@ def losses(evidence: Evidence) -> list[str]:
 def with_scores(tallies: Mapping[str, Tally]) -> str:
     """Lists rivals with the wins and losses against them. Those with the same share a bracket."""
     scores = {rival: rivals.wins_and_losses(tally) for rival, tally in tallies.items()}
-    return "; ".join(
+    *others, last = (
         f"{listed(names)} ({'each ' if len(names) > 1 else ''}{score})"
         for score, names in labels_by_text(scores).items()
     )
+    return f"{', '.join(others)}, and {last}" if others else last
 
 
 def _against_rivals(name: str, analysis: Analysis, more: Verdict, fewer: Verdict) -> Iterator[str]:
@@ -143,7 +144,7 @@ def _against_rivals(name: str, analysis: Analysis, more: Verdict, fewer: Verdict
         if labels and rival not in names:
             cases.append(f"{rival} on {listed(labels)}")
     if cases:
-        opening = "Of the others, it" if names else "It"
+        opening = "Of the others, it" if names else f"On {TITLES[name]} it"
         yield f"{opening} is significantly {more} than {'; '.join(cases)}."
 
 

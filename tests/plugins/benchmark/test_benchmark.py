@@ -3,6 +3,7 @@
 import json
 import re
 import sys
+from collections import Counter
 from pathlib import Path
 
 import docx
@@ -145,6 +146,14 @@ def test_a_built_in_is_not_its_own_rival_unless_it_is_changed():
 
 def test_a_gradient_method_meets_only_what_has_a_gradient():
     assert list(specs_of("bp")) == ["audit", "networks", "sensitivity"]
+
+
+def test_rivals_with_the_same_score_share_a_bracket():
+    two, one = Counter(better=2), Counter(better=1, worse=1)
+    assert findings.with_scores({"pso": two}) == "pso (2 wins and 0 losses)"
+    assert findings.with_scores({"pso": two, "ga": two, "de": one}) == (
+        "pso and ga (each 2 wins and 0 losses), and de (1 win and 1 loss)"
+    )
 
 
 def test_the_page_says_what_the_runs_show():

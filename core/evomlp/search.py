@@ -256,8 +256,10 @@ class Search:
         batch = np.ascontiguousarray(points, self.dtype)
         count = len(batch)
         if batch.shape != (count, self.dimension):
-            wanted = f"(n, {self.dimension})"
-            raise SearchError(f"evaluate takes a batch of shape {wanted}, not {batch.shape}")
+            problem = f"evaluate takes a batch of shape (n, {self.dimension}), not {batch.shape}"
+            if batch.shape == (self.dimension,):
+                problem += "; for one point, write search.evaluate(point[None])[0]"
+            raise SearchError(problem)
         left = self._phase_end - self._spent
         if left <= 0 or self._is_solved:
             self._end()

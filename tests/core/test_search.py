@@ -62,6 +62,11 @@ def test_a_stray_point_is_scored_clipped_and_counted_and_left_unchanged():
     np.testing.assert_array_equal(points, before)
 
 
+def test_a_bare_point_is_refused_with_the_way_to_write_it():
+    with pytest.raises(SearchError, match=r"shape \(n, 3\), not \(3,\).*point\[None\]"):
+        drive(lambda search: search.evaluate(search.sample(1)[0]))
+
+
 def test_returning_early_must_be_declared():
     with pytest.raises(SearchError, match=r"returned after 5 of 100.*stops_early"):
         drive(lambda search: search.evaluate(search.sample(5)))

@@ -142,7 +142,10 @@ def only_stix(monkeypatch):
 
 def test_a_letter_that_the_usual_font_lacks_is_drawn_from_another(only_stix):
     def drawn(text):
-        return draw(Figure("", "", lambda figure: figure.text(0.1, 0.5, text)), Page(80, 100))
+        def only_a_title(figure):
+            figure.add_subplot(title=text).set_axis_off()
+
+        return draw(Figure("", "", only_a_title), Page(80, 100))
 
     found = drawn(ONLY_IN_STIX)
     assert (found.missing, drawn("中").missing) == (set(), {"中"})

@@ -16,6 +16,8 @@ PEERS = {"evosax": "evosax==0.3.2", "metaperceptron": "metaperceptron==2.2.0"}
 
 def held_to_avx2():
     """Returns the environment variables under which a process sees no AVX-512."""
+    if "avx512" not in Path("/proc/cpuinfo").read_text():
+        return {}
     library = ROOT / ".benchmarks/hide_avx512.so"
     library.parent.mkdir(exist_ok=True)
     source = Path(__file__).with_name("hide_avx512.c")

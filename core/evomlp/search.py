@@ -256,10 +256,7 @@ class Search:
         batch = np.ascontiguousarray(points, self.dtype)
         count = len(batch)
         if batch.shape != (count, self.dimension):
-            problem = f"evaluate takes a batch of shape (n, {self.dimension}), not {batch.shape}"
-            if batch.shape == (self.dimension,):
-                problem += "; for one point, write search.evaluate(point[None])[0]"
-            raise SearchError(problem)
+            raise _not_a_batch(batch.shape, self.dimension)
         left = self._phase_end - self._spent
         if left <= 0 or self._is_solved:
             self._end()
@@ -477,3 +474,10 @@ def checked_box(lower: ArrayLike, upper: ArrayLike, dtype: DTypeLike) -> tuple[A
         raise InputError("the box must be finite, with lower no greater than upper")
     low.flags.writeable = high.flags.writeable = False
     return low, high
+
+
+def _not_a_batch(shape: tuple[int, ...], dimension: int) -> SearchError:
+    message = f"evaluate takes a batch of shape (n, {dimension}), not {shape}"
+    if shape == (dimension,):
+        message += "; for one point, write search.evaluate(point[None])[0]"
+    return SearchError(message)

@@ -79,4 +79,4 @@ def main(names):
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or real_tables.BENCHMARK)
+    main(sys.argv[1:] or [name for names in real_tables.REPORTING.values() for name in names])

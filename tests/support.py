@@ -10,6 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 import evomlp
 from evomlp.registry import installed
@@ -19,7 +20,7 @@ from evomlp_learn import load_model
 from evomlp_learn.from_study import choose_run, save_run
 from evomlp_learn.recipes import Choices
 from evomlp_learn.selection import build_model
-from evomlp_learn.training import resolve_choices
+from evomlp_learn.training import final_model, resolve_choices
 from evomlp_tables import TableFile
 from evomlp_training.encoding import TargetCode
 
@@ -200,14 +201,22 @@ def stored(folder="study"):
 
 def trained_on_pumps(target, metric):
     table = TableFile(path=write_csv("p.csv", pumps()), target=target).load()
-    measure, recipes, _ = resolve_choices(table, Choices(evaluations=60, metric=metric))
-    return build_model(table, recipes[2:], measure, [0])  # The first two are linear.
+    return built(table, evaluations=60, metric=metric)
+
+
+def built(table, seed=0, candidates=None, **options):
+    """The model that `train` would save, without its estimate. `candidates` are learners."""
+    choices = Choices(**options)
+    measure, _ = resolve_choices(table, choices)
+    with threadpool_limits(limits=1):
+        if candidates is None:
+            return final_model(table, choices, measure, [seed])
+        return build_model(table, choices, measure, [seed], candidates=lambda *_: candidates)
 
 
 def quick_model(loaded):
     """A barely trained model of a loaded table, which knows how its file was read."""
-    measure, recipes, _ = resolve_choices(loaded.table, Choices(optimizer="lbfgs", evaluations=30))
-    return replace(build_model(loaded.table, recipes, measure, [0]), reading=loaded.schema)
+    return replace(built(loaded.table, optimizer="lbfgs", evaluations=30), reading=loaded.schema)
 
 
 class Guess(evomlp.Optimizer):

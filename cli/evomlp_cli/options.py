@@ -41,6 +41,7 @@ Target = Annotated[
 ]
 Task = Annotated[str | None, _column_option("classification or regression.", "TASK")]
 Positive = Annotated[str | None, _column_option("The class that F1 and AUC are about.", "CLASS")]
+Weight = Annotated[str | None, _column_option("How much each row counts, beside the others.")]
 Group = Annotated[
     str | None, _column_option("Keep rows that share this on one side of every split.")
 ]

@@ -34,6 +34,9 @@ def command(
             metavar="TRUE:SAID=N",
         ),
     ] = None,
+    simple: Annotated[
+        bool, Option("--simple", help="Keep only one small network, which the blend has taught.")
+    ] = False,
     optimizer: options.OptimizerName = "auto",
     hidden: options.Hidden = None,
     activation: Annotated[str | None, Option(help="sigmoid, tanh or relu.", metavar="NAME")] = None,
@@ -47,6 +50,7 @@ def command(
     target: options.Target = None,
     task: options.Task = None,
     positive: options.Positive = None,
+    weight: options.Weight = None,
     group: options.Group = None,
     group_pattern: options.GroupPattern = None,
     time: options.Time = None,
@@ -77,7 +81,7 @@ def command(
     terminal.warn_of_plugins()
     choices = _choices(context, hidden)
     table_options = options.given(context, TableFile)
-    loaded = TableFile(path=file, **table_options, **options.task_from(metric)).read()
+    loaded = TableFile(path=file, **table_options, **options.task_from(metric)).read(weight)
     table = loaded.table
     if not json:
         terminal.say(f"{file.name} was read as:")

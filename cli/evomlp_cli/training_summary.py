@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from evomlp_cli import terminal
-from evomlp_learn.estimate import Estimate
+from evomlp_learn.estimate import BLEND, Estimate
 from evomlp_learn.measures import title_of
 from evomlp_learn.model import TrainedModel
 from evomlp_learn.training import Training
@@ -53,6 +53,8 @@ def show(training: Training, dependence: Dependence | None) -> None:
     if training.by_target:
         terminal.show(_targets_table(training))
     terminal.say(f"By {training.method}: the tested rows took no part in any choice.")
+    if BLEND in training.estimates:
+        terminal.say(_price_of_simplicity(training))
     if dependence and training.at_random:
         terminal.say(
             f"Expect {number(training.estimates['model'].score)} {dependence.careful}, "
@@ -83,6 +85,8 @@ def as_json(training: Training, dependence: Dependence | None) -> dict[str, Any]
         "remarks": remarks_on(training),
         "won": model.about["won"],
     }
+    if BLEND in training.estimates:
+        summary["simple"] = {"network": model.about["simple"], "cost": _loss_to_the_blend(training)}
     if model.classes:
         summary["decision"] = model.decision.model_dump()
         summary["classes"] = model.classes
@@ -104,6 +108,24 @@ def as_json(training: Training, dependence: Dependence | None) -> dict[str, Any]
     return summary
 
 
+def _loss_to_the_blend(training: Training) -> float:
+    """Returns how much worse the simple network scores than the blend that taught it."""
+    scores = np.array([training.estimates[name].score for name in ("model", BLEND)])
+    simple, blend = training.measure.loss(scores)
+    return float(simple - blend)
+
+
+def _price_of_simplicity(training: Training) -> str:
+    cost = _loss_to_the_blend(training)
+    if cost <= 0:
+        return (
+            "--simple costs nothing here: the small network scored at least as well as the blend."
+        )
+    return (
+        f"--simple costs {number(cost, 2)} in {title_of(training.measure)}, beside the full blend."
+    )
+
+
 def _estimates_json(training: Training) -> dict[str, dict[str, float]]:
     return {name: _estimate_json(estimate) for name, estimate in training.estimates.items()}
 
@@ -114,7 +136,12 @@ def _estimate_json(estimate: Estimate) -> dict[str, float]:
 
 def _show_winners(model: TrainedModel) -> None:
     terminal.say(f"\nWhat won, of {counted(model.about['tried'], 'candidate')}", "bold")
-    lines = [f"{winner['share']:.0%}: {winner['recipe']}" for winner in model.about["won"]]
+    lines = []
+    for winner in model.about["won"]:
+        target = f" of {winner['target']}" if "target" in winner else ""
+        lines.append(f"{winner['share']:.0%}{target}: {winner['recipe']}")
+    if "simple" in model.about:
+        lines.append(f"the model is one network that this blend taught: {model.about['simple']}")
     if len(model.members) > 1:
         lines.append(f"the model averages {len(model.members)} networks")
     if len(model.classes) == 2:

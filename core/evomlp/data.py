@@ -105,6 +105,7 @@ class Table:
         source_rows: Each row's position among those of its source, as (rows,), if some of those
             were left out or they were reordered.
         further_targets: More to predict, beside `target`. All of several targets are numbers.
+        weights: How much each row counts in `train` and the estimators, as (rows,). None is alike.
 
     Example:
         >>> table = Table.from_arrays([[0, 1], [1, 1]], Column.of_labels("y", ["no", "yes"]))
@@ -122,6 +123,7 @@ class Table:
     reading: dict[str, Any] | None = None
     source_rows: Array | None = None
     further_targets: Sequence[Column] = ()
+    weights: Array | None = None
 
     def __post_init__(self) -> None:
         if not self.columns:
@@ -138,6 +140,7 @@ class Table:
                 raise InputError(f"several targets must all be numbers, and {target.name!r} is not")
         if len({target.name for target in self.targets}) < len(self.targets):
             raise InputError("two targets have the same name")
+        _check_weights(self.weights, len(self))
 
     @classmethod
     def from_arrays(
@@ -187,6 +190,7 @@ class Table:
             test_rows=None,
             source_rows=source_rows,
             further_targets=[column.take(rows) for column in self.further_targets],
+            weights=None if self.weights is None else self.weights[rows],
         )
 
     @cached_property
@@ -322,6 +326,15 @@ def decide(outputs: Array, threshold: float) -> Array:
     if outputs.shape[-1] == 1:
         return (outputs[..., 0] >= threshold).astype(np.intp)
     return outputs.argmax(axis=-1)
+
+
+def _check_weights(weights: Array | None, rows: int) -> None:
+    if weights is None:
+        return
+    if weights.shape != (rows,):
+        raise InputError(f"the weights have the shape {weights.shape}, and there are {rows} rows")
+    if not (np.isfinite(weights) & (weights >= 0)).all():
+        raise InputError("a weight must be a number of 0 or more")
 
 
 def _task_of(classes: Sequence[str]) -> Task:

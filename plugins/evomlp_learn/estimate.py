@@ -1,6 +1,6 @@
 """Estimates how a way of building models scores on rows that it never saw.
 
-Three contestants are scored on the same rows: "model", "linear model" and "constant".
+The "model", its rivals and a "constant" are scored on the same rows.
 """
 
 from collections.abc import Sequence
@@ -9,13 +9,24 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from evomlp import Array, Fitness, Table, Targets
+from evomlp_learn.candidates import LINEAR_MODELS, determine_a_quadratic
 from evomlp_learn.importance import permutation_importance
 from evomlp_learn.measures import as_judged, judges_decisions, score, title_of
-from evomlp_learn.model import Decision
-from evomlp_learn.recipes import Recipe, linear_recipes
-from evomlp_learn.selection import build_model
+from evomlp_learn.model import Decision, TrainedModel
+from evomlp_learn.portfolio.learner import Learner
+from evomlp_learn.portfolio.quadratic import Quadratic
+from evomlp_learn.recipes import Choices
+from evomlp_learn.selection import SCALING, build_model, rows_of
+from evomlp_learn.simple import simplified
 from evomlp_learn.splits import Splits
+from evomlp_learn.weights import repeated_by_weight, weights_of
+from evomlp_training.encoding import Encoding
 
+BLEND, QUADRATIC, LINEAR = "full blend", "quadratic surface", "linear model"
+"""The rivals."""
+
+_LEARNERS_OF_RIVALS: dict[str, list[Learner]] = {QUADRATIC: [Quadratic()], LINEAR: LINEAR_MODELS}
+_MOST_ROWS_FOR_A_QUADRATIC = 100
 _STRETCHES_IN_TIME = 12
 """Rows in time order are resampled in this many stretches, because neighbours share errors."""
 _BOOTSTRAP_SAMPLES = 200
@@ -40,7 +51,7 @@ class SplitResult:
     """What the models that were built on one outer split gave on its test rows.
 
     Attributes:
-        judged: The outputs of "model" and "linear model", in the form that `as_judged` returns.
+        judged: The outputs of "model" and its rivals, in the form that `as_judged` returns.
         predicted: The model's prediction for each test row.
         importance: The model's `permutation_importance`, of shape (columns, 1 + targets, 2).
     """
@@ -55,26 +66,40 @@ class SplitResult:
         return SplitResult(judged, self.predicted[:, index], self.importance)
 
 
+def rivals_for(table: Table, choices: Choices) -> list[str]:
+    """Returns the names of what a model of this table is compared with, besides a constant."""
+    rivals = [BLEND] if choices.simple else []
+    if len(table) <= _MOST_ROWS_FOR_A_QUADRATIC:
+        rows = rows_of(table, Encoding.fit(table, SCALING))
+        if determine_a_quadratic(rows):
+            rivals.append(QUADRATIC)
+    return [*rivals, LINEAR]
+
+
 def evaluate_split(
     train: Table,
     test: Table,
-    recipes: Sequence[Recipe],
+    choices: Choices,
     measure: Fitness,
+    rivals: list[str],
     seeds: list[int],
-    threads: int,
 ) -> SplitResult:
-    """Builds a model and a linear model on `train`, and applies both to `test`."""
-    model = build_model(train, recipes, measure, seeds, threads=threads)
+    """Builds a model and its rivals on `train`, and applies them to `test`."""
+    blend = build_model(train, choices, measure, seeds)
+    model = simplified(blend, train, choices, seeds) if choices.simple else blend
     targets = model.encoding.targets(test)
-    linear = build_model(train, linear_recipes(targets), measure, seeds, threads=threads)
     outputs = model.outputs(test.columns)
-    linear_outputs = linear.outputs(test.columns)
-    judged = {
-        "model": as_judged(measure, outputs, targets, model.decision),
-        "linear model": as_judged(measure, linear_outputs, targets, linear.decision),
-    }
+    judged = {"model": as_judged(measure, outputs, targets, model.decision)}
+    for name in rivals:
+        rival = blend if name == BLEND else _rival(name, train, measure, seeds)
+        judged[name] = as_judged(measure, rival.outputs(test.columns), targets, rival.decision)
     importance = permutation_importance(model, test, measure, seeds)
     return SplitResult(judged, model.predictions(outputs), importance)
+
+
+def _rival(name: str, train: Table, measure: Fitness, seeds: list[int]) -> TrainedModel:
+    learners = _LEARNERS_OF_RIVALS[name]
+    return build_model(train, Choices(), measure, seeds, candidates=lambda *_: learners)
 
 
 def estimates_of(
@@ -94,22 +119,25 @@ def estimates_of(
     """
     rows = np.concatenate([test_rows for _, test_rows in splits])
     split_of_row = np.repeat(np.arange(len(splits)), [len(test_rows) for _, test_rows in splits])
-    actual = targets.restored.take(rows)
     judged = {
         name: np.concatenate([result.judged[name] for result in results])
         for name in results[0].judged
     }
     judged["constant"] = _constant_outputs(splits, table, targets, measure)
+    units = _resampling_units(table, rows)
 
+    repeats = repeated_by_weight(weights_of(table)[rows])
+    rows, split_of_row, units = rows[repeats], split_of_row[repeats], units[repeats]
+    judged = {name: outputs[repeats] for name, outputs in judged.items()}
+    actual = targets.restored.take(rows)
     if table.in_time_order and title_of(measure) == "r2":
         # Each block's model has seen the level of the block before. Pooled over the blocks, R²
         # would count that as skill.
         blocks = [actual.values[split_of_row == block] for block in range(len(splits))]
-        levels = np.array([block.mean(axis=0) for block in blocks])[split_of_row]
+        levels = np.concatenate([np.tile(b.mean(axis=0), (len(b), 1)) for b in blocks if len(b)])
         actual = replace(actual, values=actual.values - levels)
         judged = {name: outputs - levels for name, outputs in judged.items()}
 
-    units = _resampling_units(table, rows)
     estimates = {}
     resampled = {}
     for name, outputs in judged.items():
@@ -122,10 +150,12 @@ def estimates_of(
 def _constant_outputs(splits: Splits, table: Table, targets: Targets, measure: Fitness) -> Array:
     """Returns the best constant answer for every tested row, in the user's units."""
     outputs = []
+    weights = weights_of(table)
     for train_rows, test_rows in splits:
         # Outside a sequence, one constant serves all folds. One fitted to a fold would lean
         # against the rows that the fold left out.
-        known = targets.take(train_rows) if table.in_time_order else targets
+        rows = train_rows if table.in_time_order else np.arange(len(table))
+        known = targets.take(rows[repeated_by_weight(weights[rows])])
         outputs.append(np.tile(_best_constant(measure, known), (len(test_rows), 1)))
     return targets.restore(np.concatenate(outputs))
 

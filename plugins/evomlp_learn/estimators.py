@@ -25,9 +25,9 @@ from evomlp import Array, Column, Fitness, InputError, Table
 from evomlp.errors import explain
 from evomlp_learn.frames import read_frame, read_new_frame
 from evomlp_learn.model_file import save_model
-from evomlp_learn.recipes import Choices, Recipe
-from evomlp_learn.selection import build_model
-from evomlp_learn.training import resolve_choices
+from evomlp_learn.recipes import Choices
+from evomlp_learn.training import final_model, resolve_choices
+from evomlp_learn.weights import with_copies_as_weights, without_weightless_rows
 from evomlp_tables import TableSchema
 
 
@@ -42,6 +42,7 @@ class _EvoMLP(BaseEstimator):  # type: ignore[misc]
         hidden: Any = None,
         activation: str | None = None,
         evaluations: int | None = None,
+        simple: bool = False,
         random_state: Any = 0,
     ) -> None:
         self.optimizer = optimizer
@@ -49,6 +50,7 @@ class _EvoMLP(BaseEstimator):  # type: ignore[misc]
         self.hidden = hidden
         self.activation = activation
         self.evaluations = evaluations
+        self.simple = simple
         self.random_state = random_state
 
     def __sklearn_tags__(self) -> Any:
@@ -56,8 +58,8 @@ class _EvoMLP(BaseEstimator):  # type: ignore[misc]
         tags.input_tags.allow_nan = True
         return tags
 
-    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
-        """Chooses and trains the networks by validation inside the given rows.
+    def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Self:
+        """Chooses, trains and blends the networks by validation inside the given rows.
 
         Args:
             X: An array of shape (rows, columns) with NaN for empty cells, or a DataFrame, which
@@ -65,6 +67,8 @@ class _EvoMLP(BaseEstimator):  # type: ignore[misc]
             y: The target, of shape (rows,). The regressor also takes several, as (rows, targets).
             groups: A label for each row, such as its subject. Rows with the same label stay on one
                 side of every split.
+            sample_weight: How much each row counts, beside the others. A row of weight 0 is
+                left out.
 
         Returns:
             The estimator itself.
@@ -78,12 +82,15 @@ class _EvoMLP(BaseEstimator):  # type: ignore[misc]
         check_consistent_length(columns[0].values, target.values, groups)
         if groups is not None:
             _, groups = np.unique(groups, return_inverse=True)
-        table = Table(columns, target, groups, further_targets=further)
+        if sample_weight is not None:
+            sample_weight = np.array(sample_weight, dtype=np.float64)
+        table = Table(columns, target, groups, further_targets=further, weights=sample_weight)
+        table = with_copies_as_weights(without_weightless_rows(table))
 
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
-        measure, recipes = self._prepare(table, seed)
+        choices, measure = self._prepare(table, seed)
         with threadpool_limits(limits=1):
-            model = build_model(table, recipes, measure, [seed])
+            model = final_model(table, choices, measure, [seed])
         self.model_ = replace(model, reading=reading)
         return self
 
@@ -92,15 +99,16 @@ class _EvoMLP(BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         save_model(self.model_, path)
 
-    def _prepare(self, table: Table, seed: int) -> tuple[Fitness, list[Recipe]]:
-        """Returns the measure and the recipes that the estimator's parameters ask for."""
+    def _prepare(self, table: Table, seed: int) -> tuple[Choices, Fitness]:
+        """Returns the choices and the measure that the estimator's parameters ask for."""
         parameters = self.get_params(deep=False)
         del parameters["random_state"]
         try:
-            measure, recipes, _ = resolve_choices(table, Choices(**parameters, seed=seed))
+            choices = Choices(**parameters, seed=seed)
+            measure, _ = resolve_choices(table, choices)
         except ValidationError as error:
             raise explain(error, type(self).__name__) from None
-        return measure, recipes
+        return choices, measure
 
     def _target_columns(self, y: Any) -> list[Column]:
         raise NotImplementedError
@@ -159,6 +167,7 @@ class EvoMLPClassifier(ClassifierMixin, _EvoMLP):  # type: ignore[misc]
         hidden: The sizes of the hidden layers. By default validation chooses.
         activation: "sigmoid", "tanh" or "relu". By default validation chooses.
         evaluations: The budget of each network.
+        simple: Whether to keep only one small network, which the others have taught.
         random_state: An int, a RandomState or None.
 
     Attributes:
@@ -208,6 +217,7 @@ class EvoMLPRegressor(RegressorMixin, _EvoMLP):  # type: ignore[misc]
         hidden: The sizes of the hidden layers. By default validation chooses.
         activation: "sigmoid", "tanh" or "relu". By default validation chooses.
         evaluations: The budget of each network.
+        simple: Whether to keep only one small network, which the others have taught.
         random_state: An int, a RandomState or None.
 
     Attributes:

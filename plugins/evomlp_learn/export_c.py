@@ -1,34 +1,42 @@
 """Exports a model as one C99 file that needs only math.h and allocates nothing."""
 
 import re
-import textwrap
-from collections.abc import Iterable
-from typing import NamedTuple, get_args
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import jinja2
 import numpy as np
 
 from evomlp import Array
-from evomlp_learn.exportable import members_as_layers
+from evomlp_learn.exportable import AnyLayer, members_as_layers
 from evomlp_learn.model import MIN_PROBABILITY, TrainedModel
-from evomlp_mlp.network import Activation, Output
-from evomlp_networks.layers import Dense, Layer, Radial
+from evomlp_learn.stack import Matern, Products, Ramps, Untransform
+from evomlp_networks.layers import ACTIVATIONS, Dense, Layer, Radial, Rules
 from evomlp_tables.gaps import LEAST_IN_NINES, NINES
 from evomlp_tables.labels import Spellings
 from evomlp_training.encoding import CategoryCode, NumberCode
 
-_ACTIVATIONS = list(dict.fromkeys([*get_args(Activation), *get_args(Output)]))
 _NON_BREAKING_SPACES = "\u00a0\u202f"
 
 
 class _Call(NamedTuple):
-    """A layer, as the call of one of the functions in layers.c.jinja."""
+    """A layer, as the call of one of the functions in layers.c.jinja.
+
+    Attributes:
+        function: The function's name.
+        fan_in: How many values the layer takes.
+        weights: Its numbers, in the order that the function reads them.
+        units: How many values it gives.
+        arguments: What else the function takes.
+        c_type: Of the weights.
+    """
 
     function: str
     fan_in: int
     weights: Array
     units: int
-    arguments: list[object]
+    arguments: Sequence[object] = ()
+    c_type: str = "float"
 
 
 def c_source(model: TrainedModel, name: str) -> str:
@@ -40,7 +48,7 @@ def c_source(model: TrainedModel, name: str) -> str:
     """
     prefix = _identifier(name)
     members = [
-        ([_call_of(layer, prefix) for layer in layers], share)
+        (_calls_of(layers, model.encoding.width, prefix), share)
         for layers, share in members_as_layers(model)
     ]
     calls = [call for of_a_member, _ in members for call in of_a_member]
@@ -70,24 +78,53 @@ def c_source(model: TrainedModel, name: str) -> str:
         outputs=model.encoding.form.values.shape[1],
         floors=_floors(model),
         widest=max(call.units for call in calls),
+        most_sums=max((call.units for call in calls if call.function == "matern"), default=0),
         functions={call.function for call in calls},
-        activations=_ACTIVATIONS,
+        activations=ACTIVATIONS,
         min_probability=MIN_PROBABILITY,
     )
 
 
-def _call_of(layer: Layer, prefix: str) -> _Call:
+def _calls_of(layers: Sequence[AnyLayer], inputs: int, prefix: str) -> list[_Call]:
+    calls: list[_Call] = []
+    for layer in layers:
+        fan_in = calls[-1].units if calls else inputs
+        if isinstance(layer, Dense | Radial | Rules):
+            calls.append(_call_of_units(layer, fan_in, prefix))
+        else:
+            calls.append(_call_of_a_stacks_own(layer, fan_in))
+    return calls
+
+
+def _call_of_units(layer: Layer, fan_in: int, prefix: str) -> _Call:
     if isinstance(layer, Dense):
-        units, fan_in = layer.weights.shape
         weights = np.column_stack([layer.weights, layer.biases]).ravel()
-        activation = f"{prefix}_{layer.activation}".upper()
-        return _Call("dense", fan_in, weights, units, [activation, f"{float(layer.slant)}f"])
+        arguments = [f"{prefix}_{layer.activation}".upper(), f"{float(layer.slant)}f"]
+        return _Call("dense", fan_in, weights, len(layer.biases), arguments)
     if isinstance(layer, Radial):
-        units, fan_in = layer.centres.shape
-        return _Call("radial", fan_in, np.hstack([layer.centres, layer.widths]).ravel(), units, [])
-    premises, consequents = _call_of(layer.premises, prefix), _call_of(layer.consequents, prefix)
+        weights = np.hstack([layer.centres, layer.widths]).ravel()
+        return _Call("radial", fan_in, weights, len(layer.centres))
+    premises, consequents = (
+        _call_of_units(part, fan_in, prefix) for part in (layer.premises, layer.consequents)
+    )
     weights, rules = np.append(premises.weights, consequents.weights), premises.units
-    return _Call("rules", premises.fan_in, weights, consequents.units // rules, [rules])
+    return _Call("rules", fan_in, weights, consequents.units // rules, [rules])
+
+
+def _call_of_a_stacks_own(layer: Ramps | Products | Matern | Untransform, fan_in: int) -> _Call:
+    units = layer.width_after(fan_in)
+    if isinstance(layer, Ramps):
+        weights = np.column_stack([layer.sources, layer.lows, layer.highs]).ravel()
+        return _Call("ramps", fan_in, weights, units)
+    if isinstance(layer, Products):
+        # C has no empty arrays, so one more number follows the pairs.
+        weights = np.append(np.column_stack([layer.firsts, layer.seconds]), 0)
+        return _Call("products", fan_in, weights, units)
+    if isinstance(layer, Matern):
+        weights = np.append(layer.scales, np.hstack([layer.centres, layer.weights.T]))
+        return _Call("matern", fan_in, weights, units, [len(layer.centres)], "double")
+    bounds = np.array([layer.low, layer.high], np.float64)
+    return _Call("untransform", fan_in, bounds, units, [int(layer.function == "exp")])
 
 
 def _floors(model: TrainedModel) -> list[object]:
@@ -144,10 +181,10 @@ def _string_literal(text: str) -> str:
     return f'"{escaped.decode()}"'
 
 
-def _float_literals(values: Iterable[float]) -> str:
+def _float_literals(values: Array, c_type: str) -> str:
     # Below the least float, a compiler warns that the constant became zero.
-    flushed = [value if abs(value) > 1e-37 else 0 for value in values]
-    literals = ", ".join(f"{value:.8e}f" for value in flushed)
-    return textwrap.fill(
-        literals, 116, initial_indent="    ", subsequent_indent="    ", break_on_hyphens=False
-    )
+    flushed = np.where(np.abs(values) > 1e-37, values, 0.0).tolist()
+    form, per_line = ("{:.8e}f", 6) if c_type == "float" else ("{:.16e}", 4)
+    literals = [form.format(value) for value in flushed]
+    lines = [literals[first : first + per_line] for first in range(0, len(literals), per_line)]
+    return ",\n".join("    " + ", ".join(line) for line in lines)

@@ -8,62 +8,20 @@ for classes, "probabilities"; or for each of several targets, "prediction_<targe
 import json
 import math
 import re
-from typing import Any
 
 import numpy as np
 
 from evomlp import InputError
 from evomlp_learn.exportable import members_as_layers
 from evomlp_learn.model import MIN_PROBABILITY, TrainedModel
-from evomlp_networks.layers import Dense, Layer, Radial
+from evomlp_learn.onnx_graph import Graph
+from evomlp_learn.onnx_layers import run_member
 from evomlp_tables import ColumnSchema
 from evomlp_tables.gaps import LEAST_IN_NINES, NINES
 from evomlp_tables.labels import Spellings
 from evomlp_training.encoding import CategoryCode, NumberCode
 
 _SPACE = r"[\s\p{Z}]"
-
-
-class _Graph:
-    """An ONNX graph under construction. Tensors are referred to by their names."""
-
-    def __init__(self, onnx: Any, input_names: list[str]) -> None:
-        self.onnx = onnx
-        self.inputs: list[Any] = []
-        self.outputs: list[Any] = []
-        self.nodes: list[Any] = []
-        self.constants: list[Any] = []
-        # Inner names begin with more underscores than any input's, so they cannot collide.
-        underscores = max(len(name) - len(name.lstrip("_")) for name in input_names)
-        self._prefix = "_" * (underscores + 1)
-
-    def __call__(self, operation: str, *operands: Any, name: str = "", **attributes: Any) -> str:
-        """Adds a node and returns its result. An operand is a tensor's name, or a constant."""
-        operand_names = [
-            operand if isinstance(operand, str) else self._constant(operand) for operand in operands
-        ]
-        name = name or f"{self._prefix}{operation}{len(self.nodes)}"
-        node = self.onnx.helper.make_node(operation, operand_names, [name], **attributes)
-        self.nodes.append(node)
-        return name
-
-    def cast(self, tensor: str, element_type: str) -> str:
-        return self("Cast", tensor, to=getattr(self.onnx.TensorProto, element_type))
-
-    def declare_input(self, name: str, element_type: str) -> None:
-        self.inputs.append(self._value_info(name, element_type, ["rows"]))
-
-    def declare_output(self, name: str, element_type: str, shape: list[str | int]) -> None:
-        self.outputs.append(self._value_info(name, element_type, shape))
-
-    def _value_info(self, name: str, element_type: str, shape: list[str | int]) -> Any:
-        type_code = getattr(self.onnx.TensorProto, element_type)
-        return self.onnx.helper.make_tensor_value_info(name, type_code, shape)
-
-    def _constant(self, value: Any) -> str:
-        name = f"{self._prefix}constant{len(self.constants)}"
-        self.constants.append(self.onnx.numpy_helper.from_array(np.asarray(value), name))
-        return name
 
 
 def onnx_bytes(model: TrainedModel) -> bytes:
@@ -80,9 +38,9 @@ def onnx_bytes(model: TrainedModel) -> bytes:
         ) from error
 
     input_names = [_input_name(code.name, model) for code in model.encoding.columns]
-    graph = _Graph(onnx, input_names)
+    graph = Graph(onnx, input_names)
     inputs = _encode_columns(graph, input_names, model)
-    weighted_outputs = [_run_member(graph, inputs, *member) for member in members_as_layers(model)]
+    weighted_outputs = [run_member(graph, inputs, *member) for member in members_as_layers(model)]
     outputs = graph.cast(graph("Sum", *weighted_outputs), "DOUBLE")
     if model.classes:
         _predict_class(graph, outputs, model)
@@ -97,7 +55,7 @@ def _input_name(column_name: str, model: TrainedModel) -> str:
     return column_name
 
 
-def _serialise(graph: _Graph, model: TrainedModel) -> bytes:
+def _serialise(graph: Graph, model: TrainedModel) -> bytes:
     helper = graph.onnx.helper
     matches_text = bool(model.spellings)  # RegexFullMatch needs the later versions.
     exported = helper.make_model(
@@ -111,7 +69,7 @@ def _serialise(graph: _Graph, model: TrainedModel) -> bytes:
     return exported.SerializeToString()
 
 
-def _encode_columns(graph: _Graph, input_names: list[str], model: TrainedModel) -> str:
+def _encode_columns(graph: Graph, input_names: list[str], model: TrainedModel) -> str:
     """Declares the graph's inputs, and returns the networks' inputs (rows, inputs)."""
     encoded = []
     for name, code in zip(input_names, model.encoding.columns, strict=True):
@@ -125,7 +83,7 @@ def _encode_columns(graph: _Graph, input_names: list[str], model: TrainedModel) 
     return graph.cast(graph("Concat", *encoded, axis=1), "FLOAT")
 
 
-def _encode_number(graph: _Graph, column: str, code: NumberCode, schema: ColumnSchema) -> list[str]:
+def _encode_number(graph: Graph, column: str, code: NumberCode, schema: ColumnSchema) -> list[str]:
     """Returns the scaled value, and the flag for an empty cell if the code has one."""
     is_empty = _is_empty(graph, column, schema)
     x = graph("Where", is_empty, code.fill, column)
@@ -138,13 +96,13 @@ def _encode_number(graph: _Graph, column: str, code: NumberCode, schema: ColumnS
     return [x]
 
 
-def _asinh(graph: _Graph, x: str) -> str:
+def _asinh(graph: Graph, x: str) -> str:
     """Spells out asinh, which runtimes have only for float32."""
     root = graph("Sqrt", graph("Add", graph("Mul", x, x), 1.0))
     return graph("Mul", graph("Sign", x), graph("Log", graph("Add", graph("Abs", x), root)))
 
 
-def _is_empty(graph: _Graph, column: str, schema: ColumnSchema) -> str:
+def _is_empty(graph: Graph, column: str, schema: ColumnSchema) -> str:
     """Marks NaN, the column's gap codes, and numbers like -9999 far outside its range."""
     is_empty = graph("Not", graph("Equal", column, column))
     for gap_code in schema.gap_codes:
@@ -157,7 +115,7 @@ def _is_empty(graph: _Graph, column: str, schema: ColumnSchema) -> str:
     return is_empty
 
 
-def _is_written_in_nines(graph: _Graph, column: str) -> str:
+def _is_written_in_nines(graph: Graph, column: str) -> str:
     size = graph("Abs", column)
     logarithm = graph("Div", graph("Log", size), math.log(10))
     fraction = graph("Sub", logarithm, graph("Floor", logarithm))
@@ -168,7 +126,7 @@ def _is_written_in_nines(graph: _Graph, column: str) -> str:
     return graph("And", graph("GreaterOrEqual", size, LEAST_IN_NINES), graph("Or", *is_in_range))
 
 
-def _encode_category(graph: _Graph, column: str, code: CategoryCode, spellings: Spellings) -> str:
+def _encode_category(graph: Graph, column: str, code: CategoryCode, spellings: Spellings) -> str:
     matches = [
         graph("RegexFullMatch", column, pattern=_level_pattern(level, spellings))
         for level in code.levels
@@ -199,41 +157,7 @@ def _escape(text: str) -> str:
     return "".join(letter if letter.isalnum() else f"\\x{{{ord(letter):x}}}" for letter in text)
 
 
-def _run_member(graph: _Graph, inputs: str, layers: list[Layer], share: float) -> str:
-    """Returns one network's outputs, multiplied by its share."""
-    x = inputs
-    for layer in layers:
-        if isinstance(layer, Dense):
-            x = _dense(graph, x, layer)
-        elif isinstance(layer, Radial):
-            x = graph.cast(graph("Exp", _exponents(graph, x, layer)), "FLOAT")
-        else:
-            rules = len(layer.premises.centres)
-            strengths = graph.cast(graph("Softmax", _exponents(graph, x, layer.premises)), "FLOAT")
-            outputs = len(layer.consequents.biases) // rules
-            values = graph("Reshape", _dense(graph, x, layer.consequents), [-1, outputs, rules])
-            weighted = graph("Mul", values, graph("Unsqueeze", strengths, [1]))
-            x = graph("ReduceSum", weighted, [2], keepdims=0)
-    return graph("Mul", x, np.float32(share))
-
-
-def _dense(graph: _Graph, x: str, layer: Dense) -> str:
-    weights, biases = layer.weights.astype(np.float32), layer.biases.astype(np.float32)
-    x = graph("Gemm", x, weights, biases, transB=1)
-    if layer.activation == "sigmoid":
-        x = graph("Mul", x, np.float32(layer.slant))
-    return graph("Identity" if layer.activation == "linear" else layer.activation.title(), x)
-
-
-def _exponents(graph: _Graph, x: str, layer: Radial) -> str:
-    """Returns the logarithms of Gaussian units. Their terms cancel, so they need doubles."""
-    origin, by_square, by_input, constants = layer.as_polynomial()
-    moved = graph("Sub", graph.cast(x, "DOUBLE"), origin)
-    squares = graph("MatMul", graph("Mul", moved, moved), by_square)
-    return graph("Add", graph("Add", squares, graph("MatMul", moved, by_input)), constants)
-
-
-def _predict_number(graph: _Graph, outputs: str, model: TrainedModel) -> None:
+def _predict_number(graph: Graph, outputs: str, model: TrainedModel) -> None:
     form = model.encoding.form
     values = graph("Add", graph("Mul", outputs, form.scale), form.offset)
     values = graph("Max", values, model.decision.floors)
@@ -242,7 +166,7 @@ def _predict_number(graph: _Graph, outputs: str, model: TrainedModel) -> None:
         graph.declare_output(name, "DOUBLE", ["rows"])
 
 
-def _predict_class(graph: _Graph, outputs: str, model: TrainedModel) -> None:
+def _predict_class(graph: Graph, outputs: str, model: TrainedModel) -> None:
     target = model.encoding.target
     decision = model.decision
     scaled = graph("Div", graph("Sub", outputs, target.off), target.on - target.off)

@@ -11,7 +11,7 @@ from evomlp.study.spec import PROBLEM_LISTS
 from evomlp.study.store import Store
 from evomlp_learn.migration import encoding_from_format_1, habits_of_entry
 from evomlp_learn.model import Decision
-from evomlp_learn.model_file import Manifest, MemberEntry, write_model_file
+from evomlp_learn.model_file import Manifest, MemberEntry, arrays_of_a_predictor, write_model_file
 from evomlp_tables import TableSchema
 from evomlp_training.assessment import PROBE, STATE_PREFIX
 from evomlp_training.encoding import Encoding
@@ -95,7 +95,8 @@ def save_run(results: Results, dataset: str, optimizer: str, run: int, path: Pat
             "scores": outcome.scores,
         },
     )
-    write_model_file(path, manifest, [(outcome.arrays.get(WEIGHTS, outcome.arrays[BEST]), state)])
+    point = outcome.arrays.get(WEIGHTS, outcome.arrays[BEST])
+    write_model_file(path, manifest, arrays_of_a_predictor(point, state, 0))
 
 
 def _encoding_and_reading(

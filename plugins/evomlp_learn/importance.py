@@ -5,10 +5,11 @@ import numpy as np
 from evomlp import Array, Fitness, Table, Targets
 from evomlp_learn.measures import as_judged
 from evomlp_learn.model import TrainedModel
+from evomlp_learn.weights import repeated_by_weight, weights_of
 
 _MAX_ROWS = 2000
 _MAX_REPEATS = 5
-_CELLS_TO_SHUFFLE = 30_000
+_CELLS_TO_SHUFFLE = 12_000
 """A table with fewer cells is repeated, so that one lucky shuffle counts for less."""
 
 
@@ -22,7 +23,8 @@ def permutation_importance(
         the measure's loss and in the squared error.
     """
     rng = np.random.default_rng(seeds)
-    samples = model.encoding.samples(table.take(rng.permutation(len(table))[:_MAX_ROWS]))
+    rows = rng.permutation(repeated_by_weight(weights_of(table), repeats=3))[:_MAX_ROWS]
+    samples = model.encoding.samples(table.take(rows))
     cells = len(samples) * len(table.columns)
     repeats = max(1, min(_MAX_REPEATS, _CELLS_TO_SHUFFLE // cells))
     inputs = np.tile(samples.inputs, (repeats, 1))

@@ -8,6 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from evomlp import Array, Column, Table
 from evomlp_learn.backtest import carried_forward
+from evomlp_learn.candidates import perceptrons_for
 from evomlp_learn.model import TrainedModel
 from evomlp_learn.recipes import Choices
 from evomlp_learn.selection import build_model
@@ -36,8 +37,10 @@ class LaggedNetwork:
         windows = sliding_window_view(carried_forward(values), lags)[:-1][is_known]
         columns, base = _as_inputs(windows, on_changes)
         table = Table(columns, Column("next", values[lags:][is_known] - base), in_time_order=True)
-        measure, recipes, _ = resolve_choices(table, choices)
-        return cls(build_model(table, recipes, measure, [choices.seed]), lags, on_changes)
+        measure, _ = resolve_choices(table, choices)
+        candidates = perceptrons_for if choices.optimizer == "auto" else None
+        model = build_model(table, choices, measure, [choices.seed], candidates=candidates)
+        return cls(model, lags, on_changes)
 
     def __str__(self) -> str:
         form = "changes" if self.on_changes else "levels"

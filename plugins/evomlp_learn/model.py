@@ -10,6 +10,7 @@ import numpy as np
 from evomlp import Array, Column, InputError, Options, Predictor
 from evomlp.data import decide
 from evomlp_learn.outside import Ellipsoid, why_outside
+from evomlp_learn.stack import Stack
 from evomlp_tables import TableSchema
 from evomlp_tables.labels import Spellings
 from evomlp_tables.layout import name_key
@@ -50,9 +51,9 @@ class Decision(Options):
 
 @dataclass(frozen=True, eq=False)
 class Member:
-    """One predictor of a model, and its share of the model's average."""
+    """One network of a model, and its share of the average. Those of `train` are stacks."""
 
-    predictor: Predictor
+    predictor: Predictor | Stack
     share: float = 1.0
 
 

@@ -1,6 +1,6 @@
 """Writes and reads the model file.
 
-The file is a zip of model.json and some .npy arrays for each predictor. It holds no rows and no
+The file is a zip of model.json and some .npy arrays for each member. It holds no rows and no
 code, and loading it runs none but that of the installed plugins, or what the user names.
 """
 
@@ -8,7 +8,8 @@ import io
 import json
 import zipfile
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -24,6 +25,8 @@ from evomlp.usercode import scripts
 from evomlp_learn.migration import manifest_from_format_1
 from evomlp_learn.model import Decision, Member, TrainedModel
 from evomlp_learn.outside import Ellipsoid
+from evomlp_learn.stack import Stack
+from evomlp_learn.stored_layers import StackEntry, arrays_of
 from evomlp_mlp import MLP
 from evomlp_tables import TableSchema
 from evomlp_training.assessment import probe
@@ -90,7 +93,7 @@ class Manifest(Options):
     version: Literal[2] = 2
     written_by: str = Field(default_factory=lambda: f"evomlp {__version__}")
     encoding: Encoding
-    members: tuple[MemberEntry, ...] = Field(min_length=1)
+    members: tuple[MemberEntry | StackEntry, ...] = Field(min_length=1)
     decision: Decision
     reading: TableSchema
     ellipsoid: Ellipsoid | None = None
@@ -119,16 +122,19 @@ def save_model(model: TrainedModel, path: str | Path) -> None:
         model: The model to save.
         path: Where to write. It holds either its old file or the whole new one at any moment.
     """
-    predictors = [member.predictor for member in model.members]
-    entries = [
-        MemberEntry.of(
-            describe(member.predictor.model),
-            member.share,
-            member.predictor.state,
-            probe(member.predictor, model.encoding.width),
-        )
-        for member in model.members
-    ]
+    entries: list[MemberEntry | StackEntry] = []
+    arrays: dict[str, Array] = {}
+    for index, member in enumerate(model.members):
+        predictor = member.predictor
+        if isinstance(predictor, Stack):
+            entries.append(StackEntry.of(predictor, member.share))
+            arrays |= arrays_of(predictor, index)
+        else:
+            outputs = probe(predictor, model.encoding.width)
+            entries.append(
+                MemberEntry.of(describe(predictor.model), member.share, predictor.state, outputs)
+            )
+            arrays |= arrays_of_a_predictor(predictor.point, predictor.state, index)
     manifest = Manifest(
         encoding=model.encoding,
         members=tuple(entries),
@@ -137,19 +143,25 @@ def save_model(model: TrainedModel, path: str | Path) -> None:
         ellipsoid=model.ellipsoid,
         about=model.about,
     )
-    write_model_file(path, manifest, [(member.point, member.state) for member in predictors])
+    write_model_file(path, manifest, arrays)
 
 
-def write_model_file(
-    path: str | Path, manifest: Manifest, members: Sequence[tuple[Array, Mapping[str, Array]]]
-) -> None:
-    """Writes a manifest with each member's point and state, and so needs no model's code."""
+def arrays_of_a_predictor(
+    point: Array, state: Mapping[str, Array], member: int
+) -> dict[str, Array]:
+    """Returns the point and state of the member with this index, by the names of their files."""
+    arrays = {f"weights-{member}.npy": point.astype("<f8")}
+    for position, array in enumerate(state.values()):
+        arrays[f"state-{member}-{position}.npy"] = array
+    return arrays
+
+
+def write_model_file(path: str | Path, manifest: Manifest, arrays: Mapping[str, Array]) -> None:
+    """Writes a manifest with its members' arrays, and so needs no model's code."""
     with replacing(Path(path)) as draft, zipfile.ZipFile(draft, "w") as archive:
         _write_entry(archive, _MANIFEST, manifest.model_dump_json(indent=1))
-        for index, (point, state) in enumerate(members):
-            _write_array(archive, f"weights-{index}.npy", point.astype("<f8"))
-            for position, array in enumerate(state.values()):
-                _write_array(archive, f"state-{index}-{position}.npy", array)
+        for name, array in arrays.items():
+            _write_array(archive, name, array)
 
 
 def _write_array(archive: zipfile.ZipFile, name: str, array: Array) -> None:
@@ -208,6 +220,11 @@ def _read_model(archive: zipfile.ZipFile, path: str | Path, code: Code) -> Train
     manifest = _read_manifest(archive, path)
     members = []
     for index, entry in enumerate(manifest.members):
+        if isinstance(entry, StackEntry):
+            widths = manifest.encoding.width, manifest.encoding.form.values.shape[1]
+            stack = entry.read(index, partial(_read_array, archive), widths)
+            members.append(Member(stack, entry.share))
+            continue
         model = _model_of(entry, path, code)
         predictor = _read_predictor(archive, index, entry, model, manifest.encoding)
         _require_the_same_code(predictor, entry, manifest.encoding, path)

@@ -1,17 +1,20 @@
 """Which splits `train` uses, by the size of a table and by whether it is a sequence.
 
 The outer splits estimate a model's score. Within the training rows of each, the inner splits choose
-among the recipes.
+among the learners.
 """
 
 import numpy as np
 
-from evomlp import Array, Table
+from evomlp import Table
 from evomlp_training.splitting import RowPair, blocks_in_time, folds, holdout
 
 FOLDS = 5
 LARGE_TABLE = 5000
-"""Past this many rows, recipes are tried only once, on a subsample of this size."""
+"""Past this many rows, learners are tried on one holdout."""
+DESIGN_ROWS = 50
+"""Up to this many rows may be a designed experiment, in which nearly every row is needed."""
+_FOLDS_OF_A_DESIGN = 16
 _MIN_ROWS_FOR_A_HOLDOUT = 1000
 _MAX_CELLS_FOR_NESTING = 100_000
 """Past this many encoded cells, or LARGE_TABLE rows, one holdout gives the estimate."""
@@ -43,16 +46,10 @@ def outer_splits(table: Table, inputs: int, seed: int) -> tuple[Splits, str]:
     return splits, f"{len(splits)}-fold nested cross-validation"
 
 
-def inner_splits(table: Table, rng: np.random.Generator) -> tuple[Splits, Array | None]:
-    """Returns the splits to try recipes on, and the rows to train the chosen ones on again.
-
-    The rows are None under cross-validation, where the model keeps the networks of the folds.
-    """
+def inner_splits(table: Table, rng: np.random.Generator, is_a_design: bool) -> Splits:
+    """Returns the splits to try learners on."""
     if table.in_time_order:
-        train_rows, held_out_rows = holdout(table, 0.25, rng)
-        return [(train_rows[-LARGE_TABLE:], held_out_rows)], np.arange(len(table))
-    if len(table) <= LARGE_TABLE:
-        return folds(table, FOLDS, rng), None
-    train_rows, held_out_rows = holdout(table, 0.12, rng)
-    subsample = np.sort(rng.permutation(train_rows)[:LARGE_TABLE])
-    return [(subsample, held_out_rows)], train_rows
+        return [holdout(table, 0.25, rng)]
+    if len(table) > LARGE_TABLE:
+        return [holdout(table, 0.12, rng)]
+    return folds(table, _FOLDS_OF_A_DESIGN if is_a_design else FOLDS, rng)

@@ -4,21 +4,24 @@ It builds a model on all rows, and estimates that model's score by building othe
 that never see their test rows.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
 
-from evomlp import Array, Fitness, InputError, Table, Targets
+from evomlp import Array, Fitness, InputError, Optimizer, Table, Targets
+from evomlp.references import resolve
 from evomlp.sums import count_confusion
 from evomlp.system.parallel import cores, map_in_order
-from evomlp_learn.estimate import Estimate, SplitResult, estimates_of, evaluate_split
+from evomlp_learn.estimate import Estimate, SplitResult, estimates_of, evaluate_split, rivals_for
 from evomlp_learn.measures import resolve_measure, title_of
 from evomlp_learn.model import TrainedModel
-from evomlp_learn.recipes import Choices, Recipe, recipes_for
+from evomlp_learn.recipes import Choices
 from evomlp_learn.selection import SCALING, build_model
+from evomlp_learn.simple import simplified
 from evomlp_learn.splits import LARGE_TABLE, Splits, outer_splits
+from evomlp_learn.weights import without_weightless_rows
 from evomlp_training.encoding import Encoding
 
 MIN_ROWS = 10
@@ -39,7 +42,7 @@ class Training:
         model: The model that was built on all rows.
         measure: The user's measure.
         method: How the rows were split for the estimates, in words.
-        estimates: The estimates of "model", "linear model" and "constant".
+        estimates: The estimates of "model", of its rivals, and of "constant".
         at_random: The model's estimate if the rows are taken to be independent, or None if that
             was not asked for.
         least_clear_lead: Two standard errors of the model's lead over the constant.
@@ -80,19 +83,19 @@ class _Build(NamedTuple):
     seeds: list[int]
 
 
-def resolve_choices(table: Table, choices: Choices) -> tuple[Fitness, list[Recipe], Targets]:
-    """Resolves the user's choices for a table.
-
-    Args:
-        table: The rows to learn from.
-        choices: What the user has fixed.
-
-    Returns:
-        The measure and the recipes to give to `build_model`, and the encoded target.
-    """
+def resolve_choices(table: Table, choices: Choices) -> tuple[Fitness, Targets]:
+    """Returns the user's measure and the encoded target, or raises InputError for a bad choice."""
     targets = _encoded_target(table)
-    measure = resolve_measure(choices.metric, targets)
-    return measure, recipes_for(choices, measure, targets), targets
+    choices.perceptron((1,), "tanh")
+    if choices.optimizer != "auto":
+        resolve(Optimizer, choices.optimizer)
+    return resolve_measure(choices.metric, targets), targets
+
+
+def final_model(table: Table, choices: Choices, measure: Fitness, seeds: list[int]) -> TrainedModel:
+    """Returns the model that the user asks for: the blend, or the simple network that it taught."""
+    blend = build_model(table, choices, measure, seeds)
+    return simplified(blend, table, choices, seeds) if choices.simple else blend
 
 
 def train(
@@ -118,15 +121,17 @@ def train(
     Raises:
         InputError: If the table has too few rows or groups, or the choices do not suit it.
     """
+    table = without_weightless_rows(table)
     _check_size(table)
-    measure, recipes, targets = resolve_choices(table, choices)
+    measure, targets = resolve_choices(table, choices)
     splits, method = _outer_splits(table, choices.seed)
     builds = [_Build(table, None, [choices.seed, 0]), *_test_builds(table, splits, choices.seed)]
     if independent is not None:
+        independent = without_weightless_rows(independent)
         random_splits, _ = _outer_splits(independent, choices.seed)
         builds += _test_builds(independent, random_splits, choices.seed)
 
-    model, all_results = _run_builds(builds, recipes, measure, jobs, progress)
+    model, all_results = _run_builds(builds, choices, measure, jobs, progress)
     results = all_results[: len(splits)]
     estimates, error_of_lead = estimates_of(results, splits, table, targets, measure)
     at_random = None
@@ -195,16 +200,18 @@ def _test_builds(table: Table, splits: Splits, seed: int) -> list[_Build]:
 
 def _run_builds(
     builds: list[_Build],
-    recipes: Sequence[Recipe],
+    choices: Choices,
     measure: Fitness,
     jobs: int | None,
     progress: Progress | None,
 ) -> tuple[TrainedModel, list[SplitResult]]:
     """Returns the final model, and the results of the other builds in their order."""
-    # A very large table is not copied to other processes. Its networks take threads instead.
+    # A very large table is not copied to other processes. Its learners take threads instead.
     threads = cores(jobs) if len(builds[0].table) > 10 * LARGE_TABLE else 1
     processes = 1 if threads > 1 else jobs
-    calls = [(build, recipes, measure, threads) for build in builds]
+    choices = choices.model_copy(update={"threads": threads})
+    rivals = rivals_for(builds[0].table, choices)
+    calls = [(build, choices, measure, rivals) for build in builds]
     outcomes = []
     if progress:
         progress(0, 0, len(calls))
@@ -217,14 +224,14 @@ def _run_builds(
 
 
 def _run_build(
-    build: _Build, recipes: Sequence[Recipe], measure: Fitness, threads: int
+    build: _Build, choices: Choices, measure: Fitness, rivals: list[str]
 ) -> TrainedModel | SplitResult:
     table, split, seeds = build
     if split is None:
-        return build_model(table, recipes, measure, seeds, threads=threads)
+        return final_model(table, choices, measure, seeds)
     train_rows, test_rows = split
     return evaluate_split(
-        table.take(train_rows), table.take(test_rows), recipes, measure, seeds, threads
+        table.take(train_rows), table.take(test_rows), choices, measure, rivals, seeds
     )
 
 

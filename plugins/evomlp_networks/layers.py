@@ -8,6 +8,7 @@ import numpy as np
 import evomlp
 from evomlp import Array, Predictor
 
+ACTIVATIONS = ("linear", "sigmoid", "tanh", "relu", "silu", "softmax")
 _VALUES_AT_ONCE = 1 << 20
 
 
@@ -18,7 +19,7 @@ class Dense:
     Attributes:
         weights: Of shape (units, inputs).
         biases: Of shape (units,).
-        activation: "linear", "sigmoid", "tanh", "relu" or "softmax".
+        activation: One of `ACTIVATIONS`.
         slant: The steepness of a sigmoid.
     """
 
@@ -33,6 +34,14 @@ class Dense:
         return activate(
             self.activation, self.slant * sums if self.activation == "sigmoid" else sums
         )
+
+    def width_after(self, width: int) -> int:
+        """Returns the number of units, or raises ValueError if it cannot take so many inputs."""
+        require_shapes((len(self.biases),), self.biases)
+        require_shapes((len(self.biases), width), self.weights)
+        if self.activation not in ACTIVATIONS or not self.slant > 0:
+            raise ValueError("a layer has an unknown activation")
+        return len(self.biases)
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,10 +94,19 @@ class Rules:
 Layer = Dense | Radial | Rules
 
 
+def require_shapes(shape: tuple[int, ...], *arrays: Array) -> None:
+    """Raises ValueError unless the arrays of a layer have this shape, and hold finite numbers."""
+    for array in arrays:
+        if array.shape != shape or array.dtype.kind not in "if" or not np.isfinite(array).all():
+            raise ValueError("the arrays of a layer do not fit it")
+
+
 def activate(function: str, sums: Array) -> Array:
     """Returns an activation function of sums (..., units)."""
     if function == "sigmoid":
         return (1 + np.tanh(sums / 2)) / 2  # This form cannot overflow.
+    if function == "silu":
+        return sums * activate("sigmoid", sums)
     if function == "tanh":
         return np.tanh(sums)
     if function == "relu":

@@ -117,22 +117,25 @@ class TableFile(ReadOptions, evomlp.Dataset):
         """Reads the file, and returns only its table."""
         return self.read().table
 
-    def read(self) -> LoadedTable:
+    def read(self, weight: str | None = None) -> LoadedTable:
         """Reads the file, and returns its table with the record of how it was read.
+
+        Args:
+            weight: A column that says how much each row counts, and so is no input.
 
         Raises:
             InputError: The file cannot be read, or can be read in more than one way.
         """
         names = (*self.targets, self.group, self.time, *self.drop, *self.number, *self.category)
-        expected = [name for name in names if name]
+        expected = [name for name in (*names, weight) if name]
         with open_sheet(self.path, self, expected) as sheet, threadpool_limits(limits=1):
-            return _Reader(self, sheet).read()
+            return _Reader(self, sheet, weight).read()
 
 
 class _Reader:
     """Turns a sheet into a table: reads its columns, then its target, then its dependence."""
 
-    def __init__(self, options: TableFile, sheet: Sheet) -> None:
+    def __init__(self, options: TableFile, sheet: Sheet, weight: str | None) -> None:
         if options.target is None:
             raise InputError(
                 "say which column to predict, with --target. "
@@ -140,14 +143,12 @@ class _Reader:
             )
         self._options = options
         self._sheet = sheet
-        for name in options.targets:
-            parts = [sheet.index_of(part.strip()) for part in name.split(",")]
-            if len(parts) > 1 and None not in parts and sheet.index_of(name) is None:
-                raise InputError(f"it has no column {name!r}; give --target once for each target")
-        self._targets = [sheet.find(name) for name in options.targets]
-        if len(set(self._targets)) < len(self._targets):
-            raise InputError("the same column is given twice as a target")
-        self._others = [index for index in range(len(sheet.names)) if index not in self._targets]
+        self._targets = _find_targets(sheet, options.targets)
+        self._weight = None if weight is None else sheet.find(weight)
+        if self._weight in self._targets:
+            raise InputError("the same column is given as a target and as the weight")
+        not_inputs = [*self._targets, self._weight]
+        self._others = [index for index in range(len(sheet.names)) if index not in not_inputs]
 
         self._asked_kinds: dict[int, ColumnKind] = {}
         for name in options.number:
@@ -159,6 +160,8 @@ class _Reader:
         """The reason for each column that is no input, by its index."""
         if options.group is not None:
             self._left_out[sheet.find(options.group)] = "the group"
+        if self._weight is not None:
+            self._left_out[self._weight] = "the weight"
 
     def read(self) -> LoadedTable:
         sheet = self._sheet
@@ -176,6 +179,10 @@ class _Reader:
         if len(rows) < len(sheet):
             columns = {index: column.take(rows) for index, column in columns.items()}
         independent = replace(self._table_of(self._inputs_among(columns), wanted), source_rows=rows)
+        if self._weight is not None:
+            independent = replace(
+                independent, weights=targets.read_weights(sheet, self._weight, rows)
+            )
 
         dependence, notes_on_dependence = self._choose_dependence(independent, columns, rows)
         if dependence and dependence.subject:
@@ -326,6 +333,18 @@ class _Reader:
                 use = "input"
             summaries.append(notes.summarise(self._sheet, index, columns.get(index), use))
         return summaries
+
+
+def _find_targets(sheet: Sheet, names: tuple[str, ...]) -> list[int]:
+    """Returns the index of each target."""
+    for name in names:
+        parts = [sheet.index_of(part.strip()) for part in name.split(",")]
+        if len(parts) > 1 and None not in parts and sheet.index_of(name) is None:
+            raise InputError(f"it has no column {name!r}; give --target once for each target")
+    indices = [sheet.find(name) for name in names]
+    if len(set(indices)) < len(indices):
+        raise InputError("the same column is given twice as a target")
+    return indices
 
 
 def _with_targets_in_order(table: Table, names: list[str]) -> Table:

@@ -8,7 +8,7 @@ from typing import Literal
 
 import numpy as np
 
-from evomlp import Column, ColumnKind, InputError, label_key
+from evomlp import Array, Column, ColumnKind, InputError, label_key
 from evomlp_tables.gaps import is_written_in_nines
 from evomlp_tables.kinds import ReadColumn, holds_codes, without_gap_codes
 from evomlp_tables.labels import EMPTY_LABELS, read_labels
@@ -196,3 +196,17 @@ def _within_limit(classes: Column) -> Column:
             f"the limit is {MAX_CLASSES}"
         )
     return classes
+
+
+def read_weights(sheet: Sheet, index: int, rows: Array) -> Array:
+    """Returns the weights of these rows from a column, or raises InputError for an unusable one."""
+    advice = "a weight is a number of 0 or more"
+    weights = sheet.numbers(index, advice).values[rows]
+    unusable = rows[~(np.isfinite(weights) & (weights >= 0))]
+    if len(unusable):
+        text = sheet.texts(index)[unusable[0]]
+        raise InputError(
+            f"line {sheet.lines[unusable[0]]}, column {sheet.names[index]!r}: "
+            f"{repr(text) if text.strip() else 'the cell is empty'}, and {advice}"
+        )
+    return weights

@@ -112,6 +112,8 @@ class OnDataset(OnTable):
     def load(self) -> Table:
         """Returns the data set's table, with the positive class second."""
         table = self.dataset.load()
+        if table.weights is not None:
+            raise InputError("a study counts all rows alike, and this table has weights")
         if self.positive is None:
             return table
         return replace(table, target=table.target.with_positive_class(self.positive))

@@ -57,8 +57,8 @@ def pickled_array(_):
     [
         ("model.json", with_version_3, "newer format 3"),
         ("model.json", lambda _: "{}", "not an evomlp model"),
-        ("weights-0.npy", pickled_array, "damaged.*allow_pickle"),
-        ("weights-0.npy", lambda content: content[:-8], "damaged"),
+        ("layer-0-1-weights.npy", pickled_array, "damaged.*allow_pickle"),
+        ("layer-0-1-weights.npy", lambda content: content[:-8], "damaged"),
     ],
 )
 def test_a_faulty_entry_is_explained(entry, change, message, saved):

@@ -3,10 +3,10 @@ import pytest
 from sklearn.metrics import f1_score, r2_score
 
 from evomlp import Column, Table
-from evomlp_learn.recipes import Choices, linear_recipes
-from evomlp_learn.selection import build_model, greedy_ensemble
-from evomlp_learn.training import resolve_choices, train
-from evomlp_training.encoding import TargetCode
+from evomlp_learn.candidates import LINEAR_MODELS
+from evomlp_learn.recipes import Choices
+from evomlp_learn.training import train
+from support import built
 
 QUICK = Choices(optimizer="lbfgs", evaluations=90)
 
@@ -79,8 +79,7 @@ def hinge():
     inputs = np.random.default_rng(0).normal(size=(200, 1))
     actual = np.maximum(inputs[:, 0], 0)
     table = Table.from_arrays(np.vstack([inputs, [[1e30]]]), Column("y", np.append(actual, 1)))
-    measure, _, targets = resolve_choices(table, Choices())
-    model = build_model(table, linear_recipes(targets), measure, [0])
+    model = built(table, candidates=LINEAR_MODELS)
     return actual, predict(model, table)[:200]
 
 
@@ -120,7 +119,7 @@ def test_workers_do_not_change_the_result(rare_class):
     parallel = train(table, QUICK, jobs=2)
     assert parallel.estimates == serial.estimates
     np.testing.assert_array_equal(
-        parallel.model.members[0].predictor.point, serial.model.members[0].predictor.point
+        parallel.model.outputs(table.columns), serial.model.outputs(table.columns)
     )
 
 
@@ -150,21 +149,11 @@ def test_two_columns_that_matter_are_found_among_thirty_that_do_not():
 
     known = table(300, seed=0)
     new = table(1000, seed=1)
-    measure, recipes, _ = resolve_choices(known, Choices(evaluations=150))
-    model = build_model(known, recipes, measure, [0])
+    model = built(known, evaluations=150)
     assert r2_score(new.target.values, predict(model, new)) > 0.9
-    assert "screened" in model.about["won"][0]["recipe"]
 
 
 def test_a_named_optimizer_is_the_only_one_used():
-    table = ring(60)
-    measure, recipes, _ = resolve_choices(table, Choices(optimizer="dgco", evaluations=300))
-    assert {str(recipe).partition(" on ")[0] for recipe in recipes} == {"dgco"}
-    model = build_model(table, recipes, measure, [0])
-    assert model.about["won"][0]["recipe"].startswith("dgco on")
-
-
-def test_the_ensemble_mixes_candidates_so_that_their_errors_cancel():
-    targets = TargetCode(name="y").encode(np.arange(5.0))
-    outputs = np.array([targets.values + bias for bias in (10, -3, 1)])
-    assert greedy_ensemble(outputs, targets, slots=4) == [(2, 0.75), (1, 0.25)]
+    model = built(ring(60), optimizer="dgco", evaluations=300)
+    assert model.about["tried"] == 2  # One on cross-entropy, and one on accuracy.
+    assert all(winner["recipe"].startswith("dgco on") for winner in model.about["won"])

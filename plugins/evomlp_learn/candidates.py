@@ -1,0 +1,105 @@
+"""Which learners are tried on a table. benchmarks/portfolio.py measures what each is worth."""
+
+from dataclasses import replace
+
+from evomlp import InputError, Targets
+from evomlp_learn.portfolio.bayesian import BayesianNetwork
+from evomlp_learn.portfolio.full_batch import FullBatch
+from evomlp_learn.portfolio.learner import Learner
+from evomlp_learn.portfolio.mini_batch import MiniBatch
+from evomlp_learn.portfolio.quadratic import Quadratic, second_order_terms
+from evomlp_learn.portfolio.radial import RadialNetwork
+from evomlp_learn.portfolio.rows import Rows
+from evomlp_learn.portfolio.transformed import Transformed, encoded_zero, is_skewed
+from evomlp_learn.recipes import Choices, smooth_recipes
+from evomlp_learn.splits import LARGE_TABLE
+from evomlp_mlp import MLP
+
+LINEAR_MODELS: list[Learner] = [
+    FullBatch((), "relu", decay, evaluations=100) for decay in (10.0, 0.3)
+]
+
+_SMALL_TABLE = 1500
+_MOST_QUADRATIC_INPUTS = 16
+_BAYESIAN_WEIGHTS = 200
+_MOST_WEIGHTS = 10_000_000
+
+
+def candidates_for(choices: Choices, rows: Rows, form: Targets) -> list[Learner]:
+    """Returns the learners to try for one target.
+
+    Args:
+        choices: What the user has fixed.
+        rows: All the rows to learn from.
+        form: The form of that target.
+    """
+    if choices.optimizer != "auto":
+        return [*smooth_recipes(choices, form)]
+    learners = perceptrons_for(choices, rows, form)
+    if not choices.allow_any_learner:
+        return learners
+
+    budget = choices.evaluations
+    is_large = len(rows) > LARGE_TABLE
+    radial = RadialNetwork(units=500, blocks=12) if is_large else RadialNetwork()
+    smooth: list[Learner] = [replace(radial, evaluations=_within(radial.evaluations, budget))]
+    hidden = (64, 64) if len(rows) < _SMALL_TABLE else (128, 64)
+    learners += [MiniBatch(hidden, is_sparse, most_epochs=budget) for is_sparse in (False, True)]
+    if form.classes:
+        return learners + smooth
+
+    units = min(8, _BAYESIAN_WEIGHTS // (rows.inputs.shape[1] + 2))
+    if units:
+        bayesian = BayesianNetwork(max(units, 2))
+        smooth.append(replace(bayesian, steps=_within(bayesian.steps, budget)))
+    learners += smooth
+    if rows.inputs.shape[1] <= _MOST_QUADRATIC_INPUTS:
+        learners.append(Quadratic())
+    if is_skewed(rows.targets[:, 0]):
+        learners += [Transformed(learner, encoded_zero(form)) for learner in smooth]
+    return learners
+
+
+def _within(usual: int, budget: int | None) -> int:
+    return min(usual, budget or usual)
+
+
+def perceptrons_for(choices: Choices, rows: Rows, form: Targets) -> list[Learner]:
+    """Returns the linear models and the perceptrons by L-BFGS, in any shape that the user fixed."""
+    # More rows support a wider network, and need more steps to fit it.
+    is_small = len(rows) < _SMALL_TABLE
+    evaluations = choices.evaluations or (300 if is_small else 500)
+
+    def perceptron(model: MLP, decay: float, gate_decay: float | None) -> FullBatch:
+        hidden = hidden_sizes(model, rows.inputs.shape[1], form)
+        return FullBatch(hidden, model.activation, decay, gate_decay, evaluations)
+
+    relu = choices.perceptron((32,), "relu")
+    learners: list[Learner] = [*LINEAR_MODELS] if choices.hidden is None else []
+    learners += [
+        perceptron(choices.perceptron((32, 32), "relu"), decay=0.3, gate_decay=3),
+        perceptron(choices.perceptron((16,), "tanh"), decay=1, gate_decay=1),
+        perceptron(relu, decay=0.03, gate_decay=None),
+    ]
+    if not choices.allow_any_learner:
+        learners += [perceptron(relu, decay=10, gate_decay=None), perceptron(relu, 2, gate_decay=3)]
+    return learners
+
+
+def hidden_sizes(model: MLP, inputs: int, form: Targets) -> tuple[int, ...]:
+    """Returns a perceptron's hidden sizes, or raises InputError if it is too large."""
+    network = model.network(inputs, form)
+    if network.dimension > _MOST_WEIGHTS:
+        raise InputError(
+            f"such a network has {network.dimension:,} weights, and the limit is "
+            f"{_MOST_WEIGHTS:,}; give smaller hidden layers"
+        )
+    return network.sizes[1:-1]
+
+
+def determine_a_quadratic(rows: Rows) -> bool:
+    """Tells whether the rows outnumber the terms of a quadratic surface, as a design's do."""
+    inputs = rows.inputs.shape[1]
+    if rows.link != "linear" or inputs > _MOST_QUADRATIC_INPUTS:
+        return False
+    return len(rows) > 1 + second_order_terms(rows.inputs).width_after(inputs)

@@ -1,0 +1,1 @@
+"""The unlike learners among which `train` chooses."""

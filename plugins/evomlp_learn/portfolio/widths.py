@@ -1,0 +1,108 @@
+"""Learns a width for each input, by the marginal likelihood of a Gaussian process.
+
+The process has Matérn's covariance of smoothness 3/2. Blocks of nearby rows are taken to be
+independent, which makes the cost linear in the rows, and loses little of what sets the widths.
+"""
+
+import numpy as np
+from scipy.linalg import lapack
+from scipy.optimize import minimize
+
+from evomlp import Array
+from evomlp_learn.portfolio.rows import Rows
+from evomlp_learn.stack import distances
+
+_BLOCK_ROWS = 128
+_PULL_TOGETHER = 1.0
+"""The precision of the prior on each scale's logarithm, about their mean."""
+_PULL_TO_START = 0.5
+"""The same for that mean, about the start."""
+
+
+def likeliest_scales(
+    rows: Rows, blocks: int, evaluations: int, rng: np.random.Generator
+) -> tuple[Array, float]:
+    """Returns one over each input's width, and the noise's variance as a share of the signal's.
+
+    Args:
+        rows: The training rows. Classes are taken as numbers that are 0 or 1.
+        blocks: The most blocks of rows to use.
+        evaluations: The most gradients of the likelihood to compute.
+        rng: Draws the blocks.
+    """
+    inputs = rows.inputs.astype(np.float64)
+    targets = rows.targets - np.average(rows.targets, axis=0, weights=rows.weights).astype(float)
+    start_scale = np.log(3 / max(inputs.var(axis=0).sum(), 1e-3)) / 2
+    start = np.append(np.full(inputs.shape[1], start_scale), -2.0)
+    all_blocks = _nearby_rows(inputs, np.arange(len(rows)), -(-len(rows) // _BLOCK_ROWS), rng)
+    chosen = [all_blocks[index] for index in rng.permutation(len(all_blocks))[:blocks]]
+    data = [(inputs[block], targets[block], rows.weights[block]) for block in chosen]
+    # L-BFGS-B's first step is as long as the gradient, which grows with the rows.
+    size = np.sqrt(sum(map(len, chosen)) * targets.shape[1])
+
+    def loss_and_gradient(logarithms: Array) -> tuple[float, Array]:
+        loss, gradient = negative_log_likelihood(logarithms, data)
+        moved = (logarithms - start)[:-1]
+        pull = _PULL_TOGETHER * (moved - moved.mean()) + _PULL_TO_START * moved.mean() / len(moved)
+        gradient[:-1] += pull
+        return (loss + pull @ moved / 2) / size, gradient / size
+
+    bounds = [*[(-9, 3.5)] * inputs.shape[1], (-14, 3)]
+    options = {"maxfun": evaluations, "maxiter": evaluations, "ftol": 1e-4}
+    found = minimize(
+        loss_and_gradient, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options
+    )
+    return np.exp(found.x[:-1]), float(np.exp(found.x[-1]))
+
+
+def negative_log_likelihood(
+    logarithms: Array, blocks: list[tuple[Array, Array, Array]]
+) -> tuple[float, Array]:
+    """Returns the loss, less a constant, and its gradient. The signal's variance is profiled out.
+
+    Args:
+        logarithms: Of the inputs' scales, and then of the noise.
+        blocks: The inputs, centred targets and weights of each block. A weight divides the noise.
+    """
+    scales, noise = np.exp(logarithms[:-1]), np.exp(logarithms[-1])
+    loss, squares, count = 0.0, 1e-12, 0
+    solved = []
+    for inputs, targets, weights in blocks:
+        scaled = inputs * scales
+        distance = distances(scaled, scaled)
+        falloff = np.exp(-distance)
+        covariance = (1 + distance) * falloff
+        np.fill_diagonal(covariance, 1 + 1e-8 + noise / weights.astype(np.float64))
+        factor, _ = lapack.dpotrf(covariance.T, lower=True, overwrite_a=True)
+        loss += targets.shape[1] * np.log(factor.diagonal()).sum()
+        lower, _ = lapack.dpotri(factor, lower=True, overwrite_c=True)
+        inverse = lower + lower.T
+        np.fill_diagonal(inverse, lower.diagonal())
+        coefficients = inverse @ targets
+        squares += np.vdot(coefficients, targets)
+        count += targets.size
+        solved.append((scaled, falloff, inverse, coefficients, weights))
+
+    gradient = np.zeros(len(logarithms))
+    for scaled, falloff, inverse, coefficients, weights in solved:
+        # This is minus twice the loss's derivative with respect to the covariance matrix.
+        pull = np.dot(coefficients * (count / squares), coefficients.T)
+        pull -= coefficients.shape[1] * inverse
+        gradient[-1] -= noise * np.sum(pull.diagonal() / weights) / 2
+        pull *= falloff
+        gradient[:-1] += pull.sum(axis=1) @ np.square(scaled) - np.sum(pull @ scaled * scaled, 0)
+    return loss + count / 2 * np.log(squares / count), gradient
+
+
+def _nearby_rows(inputs: Array, rows: Array, count: int, rng: np.random.Generator) -> list[Array]:
+    """Cuts rows into so many equal blocks, each time across the line through two random ones."""
+    if count == 1:
+        return [rows]
+    first, second = inputs[rng.choice(rows, 2, replace=False)]
+    along = rows[np.argsort(inputs[rows] @ (first - second), kind="stable")]
+    half = count // 2
+    cut = len(rows) * half // count
+    return [
+        *_nearby_rows(inputs, along[:cut], half, rng),
+        *_nearby_rows(inputs, along[cut:], count - half, rng),
+    ]

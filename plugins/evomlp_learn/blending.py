@@ -3,61 +3,30 @@
 The smooth loss is the judge, because on a small table a count of mistakes would mostly reward luck.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.optimize import minimize
 
 from evomlp import Array
-from evomlp_learn.portfolio.quadratic import Quadratic
-from evomlp_learn.portfolio.rows import Link
-from evomlp_learn.stack import Stack
-from evomlp_learn.trials import Trial, Validation, is_clearly_lower
-from evomlp_networks.layers import Dense, activate
+from evomlp_learn.trials import Trial, Validation
 
 _PULL_TO_EQUAL_SHARES = 3.0
 """The shares' sum of squares costs so much log likelihood. On few rows that keeps them even."""
 _LEAST_SHARE = 0.04
 """A smaller share is not worth its networks' room and time."""
-_SHARPNESSES = np.exp(np.linspace(-0.4, 0.7, 23))
-_PULL_TO_NO_SHARPENING = 3.0
 
 
 @dataclass(frozen=True)
 class Blend:
-    """An average of learners for one target.
-
-    Attributes:
-        shares: Trials with their shares, largest first.
-        link: Of their outputs.
-        sharpness: For classes, each network's logits are multiplied by this. An average of
-            probabilities is less sure than it should be, and this makes up for it.
-    """
+    """An average of learners: their trials with their shares, largest first."""
 
     shares: list[tuple[Trial, float]]
-    link: Link
-    sharpness: float = 1.0
 
     @property
     def outputs(self) -> Array:
         """Its outputs on the held-out rows."""
-        return np.sum([share * self._sharpened(trial.outputs) for trial, share in self.shares], 0)
-
-    def sharpen(self, network: Stack) -> Stack:
-        """Returns one of its trials' networks with the sharpness in its last layer."""
-        *layers, last = network.layers
-        if self.sharpness == 1 or not isinstance(last, Dense):
-            return network
-        weights, biases = self.sharpness * last.weights, self.sharpness * last.biases
-        return Stack([*layers, replace(last, weights=weights, biases=biases)])
-
-    def _sharpened(self, outputs: Array) -> Array:
-        if self.sharpness == 1:
-            return outputs
-        logits = np.log(outputs.clip(1e-12))
-        if self.link == "sigmoid":
-            logits -= np.log((1 - outputs).clip(1e-12))
-        return activate(self.link, self.sharpness * logits)
+        return np.sum([share * trial.outputs for trial, share in self.shares], axis=0)
 
 
 def best_blend(trials: list[Trial], validation: Validation, cases: float) -> Blend:
@@ -69,18 +38,9 @@ def best_blend(trials: list[Trial], validation: Validation, cases: float) -> Ble
         cases: How many independent cases the rows are worth.
     """
     shares = likeliest_shares(np.array([trial.outputs for trial in trials]), validation, cases)
-    is_kept = shares >= min(_LEAST_SHARE, shares.max())
-    kept = [trial for trial, keep in zip(trials, is_kept, strict=True) if keep]
-    pairs = zip(kept, (shares[is_kept] / shares[is_kept].sum()).tolist(), strict=True)
-    blend = Blend(sorted(pairs, key=lambda pair: -pair[1]), validation.rows.link)
-    if blend.link == "linear":
-        return blend
-
-    def cost(candidate: Blend) -> float:
-        pull = _PULL_TO_NO_SHARPENING * np.log(candidate.sharpness) ** 2
-        return cases * validation.losses(candidate.outputs).mean() + pull
-
-    return min((replace(blend, sharpness=float(each)) for each in _SHARPNESSES), key=cost)
+    kept = [index for index in np.argsort(-shares, kind="stable") if shares[index] >= _LEAST_SHARE]
+    total = shares[kept].sum()
+    return Blend([(trials[index], float(shares[index] / total)) for index in kept])
 
 
 def likeliest_shares(outputs: Array, validation: Validation, cases: float) -> Array:
@@ -117,17 +77,3 @@ def likeliest_shares(outputs: Array, validation: Validation, cases: float) -> Ar
     )
     # Where one trial is nearly perfect, the loss is too steep for the solver to reach it.
     return min([found.x, *np.eye(count)], key=lambda x: loss_and_gradient(x / x.sum())[0])
-
-
-def or_the_quadratic(blend: Blend, trials: list[Trial], validation: Validation) -> Blend:
-    """Returns the quadratic surface alone, unless the blend is clearly better.
-
-    A designed experiment has too few rows to tell learners apart. It was laid out for a quadratic,
-    and the others would flatten its peak.
-    """
-    for trial in trials:
-        if isinstance(trial.learner, Quadratic):
-            losses = validation.losses(blend.outputs), validation.losses(trial.outputs)
-            if not is_clearly_lower(*losses):
-                return Blend([(trial, 1.0)], blend.link)
-    return blend

@@ -7,7 +7,7 @@ from evomlp_learn.portfolio.bayesian import BayesianNetwork
 from evomlp_learn.portfolio.full_batch import FullBatch
 from evomlp_learn.portfolio.learner import Learner
 from evomlp_learn.portfolio.mini_batch import MiniBatch
-from evomlp_learn.portfolio.quadratic import Quadratic, second_order_terms
+from evomlp_learn.portfolio.quadratic import MOST_INPUTS, Quadratic
 from evomlp_learn.portfolio.radial import RadialNetwork
 from evomlp_learn.portfolio.rows import Rows
 from evomlp_learn.portfolio.transformed import Transformed, encoded_zero, is_skewed
@@ -20,7 +20,6 @@ LINEAR_MODELS: list[Learner] = [
 ]
 
 _SMALL_TABLE = 1500
-_MOST_QUADRATIC_INPUTS = 16
 _BAYESIAN_WEIGHTS = 200
 _MOST_WEIGHTS = 10_000_000
 
@@ -40,11 +39,12 @@ def candidates_for(choices: Choices, rows: Rows, form: Targets) -> list[Learner]
         return learners
 
     budget = choices.evaluations
-    is_large = len(rows) > LARGE_TABLE
-    radial = RadialNetwork(units=500, blocks=12) if is_large else RadialNetwork()
+    radial = RadialNetwork(500, 3072) if len(rows) > LARGE_TABLE else RadialNetwork()
     smooth: list[Learner] = [replace(radial, evaluations=_within(radial.evaluations, budget))]
     hidden = (64, 64) if len(rows) < _SMALL_TABLE else (128, 64)
-    learners += [MiniBatch(hidden, is_sparse, most_epochs=budget) for is_sparse in (False, True)]
+    learners.append(MiniBatch(hidden, is_sparse=False, most_epochs=budget))
+    if form.classes or len(rows) > LARGE_TABLE:
+        learners.append(MiniBatch(hidden, is_sparse=True, most_epochs=budget))
     if form.classes:
         return learners + smooth
 
@@ -53,7 +53,7 @@ def candidates_for(choices: Choices, rows: Rows, form: Targets) -> list[Learner]
         bayesian = BayesianNetwork(max(units, 2))
         smooth.append(replace(bayesian, steps=_within(bayesian.steps, budget)))
     learners += smooth
-    if rows.inputs.shape[1] <= _MOST_QUADRATIC_INPUTS:
+    if rows.inputs.shape[1] <= MOST_INPUTS:
         learners.append(Quadratic())
     if is_skewed(rows.targets[:, 0]):
         learners += [Transformed(learner, encoded_zero(form)) for learner in smooth]
@@ -79,8 +79,9 @@ def perceptrons_for(choices: Choices, rows: Rows, form: Targets) -> list[Learner
     learners += [
         perceptron(choices.perceptron((32, 32), "relu"), decay=0.3, gate_decay=3),
         perceptron(choices.perceptron((16,), "tanh"), decay=1, gate_decay=1),
-        perceptron(relu, decay=0.03, gate_decay=None),
     ]
+    if not form.classes:  # So weak a decay suits only a target with little noise.
+        learners.append(perceptron(relu, decay=0.03, gate_decay=None))
     if not choices.allow_any_learner:
         learners += [perceptron(relu, decay=10, gate_decay=None), perceptron(relu, 2, gate_decay=3)]
     return learners
@@ -95,11 +96,3 @@ def hidden_sizes(model: MLP, inputs: int, form: Targets) -> tuple[int, ...]:
             f"{_MOST_WEIGHTS:,}; give smaller hidden layers"
         )
     return network.sizes[1:-1]
-
-
-def determine_a_quadratic(rows: Rows) -> bool:
-    """Tells whether the rows outnumber the terms of a quadratic surface, as a design's do."""
-    inputs = rows.inputs.shape[1]
-    if rows.link != "linear" or inputs > _MOST_QUADRATIC_INPUTS:
-        return False
-    return len(rows) > 1 + second_order_terms(rows.inputs).width_after(inputs)

@@ -9,7 +9,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from evomlp import Array, Fitness, Table, Targets
-from evomlp_learn.candidates import LINEAR_MODELS, determine_a_quadratic
+from evomlp_learn.candidates import LINEAR_MODELS
+from evomlp_learn.designs import FEW_ROWS, determine_a_quadratic
 from evomlp_learn.importance import permutation_importance
 from evomlp_learn.measures import as_judged, judges_decisions, score, title_of
 from evomlp_learn.model import Decision, TrainedModel
@@ -26,7 +27,6 @@ BLEND, QUADRATIC, LINEAR = "full blend", "quadratic surface", "linear model"
 """The rivals."""
 
 _LEARNERS_OF_RIVALS: dict[str, list[Learner]] = {QUADRATIC: [Quadratic()], LINEAR: LINEAR_MODELS}
-_MOST_ROWS_FOR_A_QUADRATIC = 100
 _STRETCHES_IN_TIME = 12
 """Rows in time order are resampled in this many stretches, because neighbours share errors."""
 _BOOTSTRAP_SAMPLES = 200
@@ -69,10 +69,10 @@ class SplitResult:
 def rivals_for(table: Table, choices: Choices) -> list[str]:
     """Returns the names of what a model of this table is compared with, besides a constant."""
     rivals = [BLEND] if choices.simple else []
-    if len(table) <= _MOST_ROWS_FOR_A_QUADRATIC:
-        rows = rows_of(table, Encoding.fit(table, SCALING))
-        if determine_a_quadratic(rows):
-            rivals.append(QUADRATIC)
+    if len(table) <= FEW_ROWS and determine_a_quadratic(
+        rows_of(table, Encoding.fit(table, SCALING))
+    ):
+        rivals.append(QUADRATIC)
     return [*rivals, LINEAR]
 
 

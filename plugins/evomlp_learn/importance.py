@@ -9,7 +9,7 @@ from evomlp_learn.weights import repeated_by_weight, weights_of
 
 _MAX_ROWS = 2000
 _MAX_REPEATS = 5
-_CELLS_TO_SHUFFLE = 12_000
+_CELLS_TO_SHUFFLE = 10_000
 """A table with fewer cells is repeated, so that one lucky shuffle counts for less."""
 
 

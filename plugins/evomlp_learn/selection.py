@@ -11,16 +11,18 @@ from typing import Any
 import numpy as np
 
 from evomlp import Array, Fitness, InputError, Table, Targets
-from evomlp_learn.blending import Blend, best_blend, or_the_quadratic
-from evomlp_learn.candidates import candidates_for, determine_a_quadratic
+from evomlp_learn.blending import Blend, best_blend
+from evomlp_learn.candidates import candidates_for
+from evomlp_learn.designs import are_a_design, quadratic_lacks_fit
 from evomlp_learn.measures import score
 from evomlp_learn.model import Decision, Member, TrainedModel
 from evomlp_learn.outside import Ellipsoid
 from evomlp_learn.portfolio.learner import Learner
+from evomlp_learn.portfolio.quadratic import Quadratic
 from evomlp_learn.portfolio.rows import Rows
 from evomlp_learn.portfolio.transformed import spans_decades
 from evomlp_learn.recipes import Choices, direct_recipe
-from evomlp_learn.splits import DESIGN_ROWS, inner_splits
+from evomlp_learn.splits import inner_splits
 from evomlp_learn.trials import Trial, Validation, race
 from evomlp_learn.tuning import tune_decision
 from evomlp_learn.weights import repeated_by_weight, weights_of
@@ -79,8 +81,7 @@ def build_model(
     choices = choices.for_the_blend
     encoding = Encoding.fit(table, SCALING)
     rows = rows_of(table, encoding)
-    is_a_design = choices.allow_any_learner and len(rows) <= DESIGN_ROWS
-    is_a_design = is_a_design and determine_a_quadratic(rows)
+    is_a_design = choices.allow_any_learner and not candidates and are_a_design(rows)
     splits = inner_splits(table, rng, is_a_design)
     validation = Validation(rows, splits, rows.weights[None], choices.threads)
     groups = None if table.groups is None else table.groups[validation.held_out_rows]
@@ -94,7 +95,7 @@ def build_model(
             raise InputError("no network gave numbers for the held-out rows; try another optimizer")
         blend = best_blend(trials, own, _cases(len(validation.held_out_rows), groups))
         if is_a_design:
-            blend = or_the_quadratic(blend, trials, own)
+            blend = _or_the_quadratic(blend, own)
         parts.append(
             _Part(blend, own.rows, len(learners), index if table.further_targets else None)
         )
@@ -106,7 +107,7 @@ def build_model(
     if direct:
         tried += 1
         if _clearly_wins(direct, outputs, decision, measure, encoding.form, validation, rng):
-            parts = [_Part(Blend([(direct, 1.0)], rows.link), rows, 1)]
+            parts = [_Part(Blend([(direct, 1.0)]), rows, 1)]
             decision = Decision(least=decision.least)
 
     return TrainedModel(
@@ -135,6 +136,13 @@ def _for_one_target(validation: Validation, index: int, table: Table) -> Validat
         least = np.quantile(amounts, 0.05)
         emphases.append(rows.weights * np.square(least / (least + amounts)))
     return replace(validation, rows=rows, emphases=np.array(emphases))
+
+
+def _or_the_quadratic(blend: Blend, validation: Validation) -> Blend:
+    squares = validation.losses(blend.outputs)[0]
+    if quadratic_lacks_fit(validation.rows, float(squares.mean()), len(squares)):
+        return blend
+    return Blend([(Trial.on_all_splits(Quadratic(), validation, [0]), 1.0)])
 
 
 def _cases(rows: int, groups: Array | None) -> float:
@@ -168,9 +176,7 @@ def _direct_trial(
     targets = validation.rows.targets
     if not all(np.ptp(targets[rows], axis=0).any() for rows, _ in validation.splits):
         return None
-    trial = Trial(recipe, [*seeds, encoding.form.count])
-    trial.advance(validation, len(validation.splits))
-    return trial
+    return Trial.on_all_splits(recipe, validation, [*seeds, encoding.form.count])
 
 
 def _clearly_wins(
@@ -206,7 +212,7 @@ def _members(parts: list[_Part], validation: Validation) -> list[Member]:
 
     def members_of(chosen: tuple[_Part, Trial, float]) -> list[Member]:
         part, trial, share = chosen
-        networks = [part.blend.sharpen(network) for network in trial.networks(part.rows)]
+        networks = trial.networks(part.rows)
         if part.target is not None:
             placing = Dense(np.eye(targets)[:, [part.target]], np.zeros(targets))
             networks = [network.then(placing) for network in networks]

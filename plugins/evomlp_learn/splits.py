@@ -12,9 +12,8 @@ from evomlp_training.splitting import RowPair, blocks_in_time, folds, holdout
 FOLDS = 5
 LARGE_TABLE = 5000
 """Past this many rows, learners are tried on one holdout."""
-DESIGN_ROWS = 50
-"""Up to this many rows may be a designed experiment, in which nearly every row is needed."""
 _FOLDS_OF_A_DESIGN = 16
+"""Nearly every run of a designed experiment is needed to fit it."""
 _MIN_ROWS_FOR_A_HOLDOUT = 1000
 _MAX_CELLS_FOR_NESTING = 100_000
 """Past this many encoded cells, or LARGE_TABLE rows, one holdout gives the estimate."""

@@ -144,9 +144,11 @@ def distances(points: Array, centres: Array) -> Array:
 
 
 def matern(distance: Array) -> Array:
-    """Returns Matérn's function of smoothness 3/2."""
-    values = np.exp(-distance)
-    values *= 1 + distance
+    """Returns Matérn's function of smoothness 3/2. It overwrites the distances."""
+    values = np.negative(distance)
+    np.exp(values, out=values)
+    distance += 1
+    values *= distance
     return values
 
 

@@ -1,10 +1,10 @@
-"""Tries learners on the splits of a table, and drops the hopeless ones after the first splits."""
+"""Tries learners on the splits of a table, and drops the hopeless ones after each split."""
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from functools import cached_property
-from typing import TypeVar
+from functools import cached_property, partial
+from typing import Self, TypeVar
 
 import numpy as np
 
@@ -14,9 +14,10 @@ from evomlp_learn.portfolio.rows import Rows
 from evomlp_learn.splits import Splits
 from evomlp_learn.stack import Stack
 
-_SHARE_OF_THE_FIRST_ROUND = 0.4
-_HOPELESS = 2.0
+_HOPELESS = {"linear": 1.6, "sigmoid": 2.0, "softmax": 2.0}
 """A learner is dropped if its loss is over so many times the best one's, and that is no luck."""
+_DECISIVE = 20.0
+"""It must also be behind by so much log likelihood. A few easy rows would favour the rash."""
 _MOST_NETWORKS = 5
 _SEARCHES_ON_ALL_ROWS = 2
 
@@ -84,6 +85,13 @@ class Trial:
     setting: int = 0
     outputs: Array = field(default_factory=lambda: np.empty((0, 0)))
 
+    @classmethod
+    def on_all_splits(cls, learner: Learner, validation: Validation, seeds: Sequence[int]) -> Self:
+        """Returns the finished trial of a learner."""
+        trial = cls(learner, seeds)
+        trial.advance(validation, len(validation.splits))
+        return trial
+
     def advance(self, validation: Validation, splits: int) -> None:
         """Fits the learner until it has been tried on so many splits."""
         for index in range(len(self.fits), splits):
@@ -105,25 +113,21 @@ class Trial:
 
 
 def race(learners: Sequence[Learner], validation: Validation, seeds: Sequence[int]) -> list[Trial]:
-    """Returns the trials, on all splits, of the learners that were not hopeless on the first."""
+    """Returns the trials, on all splits, of the learners that never became hopeless."""
     trials = [Trial(learner, [*seeds, index]) for index, learner in enumerate(learners)]
-    splits = len(validation.splits)
-    first_round = max(1, round(_SHARE_OF_THE_FIRST_ROUND * splits))
-    validation.map(lambda trial: trial.advance(validation, first_round), trials)
-    best = min(trials, key=lambda trial: validation.loss(trial.outputs))
-    trials = [trial for trial in trials if not _is_hopeless(trial, best, validation)]
-    validation.map(lambda trial: trial.advance(validation, splits), trials)
+    for splits in range(1, len(validation.splits) + 1):
+        if splits > 1:
+            best = min(trials, key=lambda trial: validation.loss(trial.outputs))
+            trials = [trial for trial in trials if not _is_hopeless(trial, best, validation)]
+        validation.map(partial(Trial.advance, validation=validation, splits=splits), trials)
     return [trial for trial in trials if np.isfinite(trial.outputs).all()]
 
 
 def _is_hopeless(trial: Trial, best: Trial, validation: Validation) -> bool:
+    """It must be so in every way to weigh the rows."""
     losses, least = validation.losses(trial.outputs), validation.losses(best.outputs)
-    is_far_behind = losses.sum(axis=1) > _HOPELESS * least.sum(axis=1)
-    return bool(is_far_behind.all()) and is_clearly_lower(least, losses)
-
-
-def is_clearly_lower(losses: Array, others: Array) -> bool:
-    """Tells whether rows' losses (ways, rows) are lower by two standard errors, in every way."""
-    leads = others - losses
-    standard_errors = leads.std(axis=1) / np.sqrt(max(1, leads.shape[1] - 1))
-    return bool(np.all(leads.mean(axis=1) > 2 * standard_errors))
+    gaps, link, rows = losses - least, validation.rows.link, losses.shape[1]
+    ratios = (losses.sum(axis=1) + 1e-30) / (least.sum(axis=1) + 1e-30)
+    log_likelihoods = rows / 2 * np.log(ratios) if link == "linear" else gaps.sum(axis=1)
+    is_clear = gaps.mean(axis=1) > 2 * gaps.std(axis=1) / np.sqrt(rows)
+    return bool(np.all((ratios > _HOPELESS[link]) & (log_likelihoods > _DECISIVE) & is_clear))

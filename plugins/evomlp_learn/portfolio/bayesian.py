@@ -66,19 +66,23 @@ class BayesianNetwork(Learner):
 
     def linearised(self, point: Array, rows: Rows) -> tuple[Array, Array]:
         """Returns JᵀJ and Jᵀe for the weighted errors e of the rows, and their Jacobian J."""
-        hidden_layer, output_layer = self.stack(point).layers
-        hidden = hidden_layer(rows.inputs)
-        roots = np.sqrt(rows.weights)[:, None]
-        slopes = (1 - np.square(hidden)) * point[-self.units - 1 : -1] * roots
-        by_weight = np.einsum("ri,ru->riu", rows.inputs, slopes).reshape(len(rows), -1)
-        jacobian = np.hstack([by_weight, slopes, hidden * roots, roots])
-        errors = (output_layer(hidden) - rows.targets) * roots
-        return jacobian.T @ jacobian, errors[:, 0] @ jacobian
+        hidden, errors = self._forward(point, rows)
+        roots = np.sqrt(rows.weights)
+        slopes = (1 - np.square(hidden)) * point[-self.units - 1 : -1, None] * roots
+        transposed = np.empty((len(point), len(rows)))
+        by_input = transposed[: -2 * self.units - 1].reshape(-1, self.units, len(rows))
+        np.multiply(rows.inputs.T.astype(np.float64, order="C")[:, None], slopes, out=by_input)
+        transposed[-2 * self.units - 1 :] = np.vstack([slopes, hidden * roots, roots])
+        return transposed @ transposed.T, transposed @ (errors * roots)
+
+    def _forward(self, point: Array, rows: Rows) -> tuple[Array, Array]:
+        """Returns the hidden units' values (units, rows) and the errors (rows,)."""
+        first = point[: -self.units - 1].reshape(-1, self.units)
+        hidden = np.tanh(first[:-1].T @ rows.inputs.T + first[-1, :, None])
+        return hidden, point[-self.units - 1 : -1] @ hidden + point[-1] - rows.targets[:, 0]
 
     def _squared_error(self, point: Array, rows: Rows) -> float:
-        hidden_layer, output_layer = self.stack(point).layers
-        errors = output_layer(hidden_layer(rows.inputs)) - rows.targets
-        return float(rows.weights @ np.square(errors[:, 0]))
+        return float(rows.weights @ np.square(self._forward(point, rows)[1]))
 
     def _descend(
         self, rows: Rows, point: Array, decays: Array, steps: int, groups: Array | None

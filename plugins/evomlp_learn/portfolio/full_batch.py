@@ -63,7 +63,7 @@ class FullBatch(Learner):
         features = Features.plain(rows.inputs.shape[1])
         outputs = rows.targets.shape[1]
         network = Perceptron(features, self.hidden, self.activation, outputs, rows.link)
-        point = network.start(rng, spread=1.5 if self.hidden else 0)
+        point = network.start(rng)
         bind(network, rows).lbfgs(point, self._decays(network), self.evaluations)
         return network, point
 

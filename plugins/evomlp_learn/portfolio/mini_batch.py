@@ -55,7 +55,7 @@ class MiniBatch(Learner):
 
     def fit(self, training: Rows, held_out: Rows, rng: np.random.Generator) -> Fit:
         """Trains until the held-out loss has long stopped falling. A setting is a checkpoint."""
-        height, spread = (5, 2 / 3) if self.is_sparse else (2, 1)
+        height = 5 if self.is_sparse else 2
         features = Features.embedding(training.inputs, 20, height, not self.is_sparse)
         outputs = training.targets.shape[1]
         network = Perceptron(features, self.hidden, "silu", outputs, training.link)
@@ -64,7 +64,7 @@ class MiniBatch(Learner):
         # The checkpoints lie closer at first, where a noisy table has its best.
         ends = np.ceil(steps * np.linspace(0, 1, _CHECKPOINTS + 1) ** 1.7).astype(int)
 
-        run = self._run(network, network.start(rng, spread), steps, rng)
+        run = self._run(network, network.start(rng), steps, rng)
         descent, validation = bind(network, training), bind(network, held_out)
         points, held_out_outputs, losses = [], [], []
         for taken, end in pairwise(ends):

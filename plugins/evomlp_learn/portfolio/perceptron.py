@@ -23,7 +23,7 @@ PADDING = 16
 """The kernel wants each row of a matrix padded with zeros to a multiple of this."""
 
 _UNCLIPPED = 1e6
-_MOST_RAMPS = 400
+_MOST_RAMPS = 320
 _ROWS_FOR_KNOTS = 10_000
 
 
@@ -148,14 +148,12 @@ class Perceptron:
         self.gates(point)[: self.features.gates.max() + 1] = gates
         return point
 
-    def start(self, rng: np.random.Generator, spread: float = 1.0) -> Array:
-        """Returns a random point with open gates. The ramps start at 0, so it starts smooth."""
+    def start(self, rng: np.random.Generator) -> Array:
+        """Returns a point with open gates and random weights. A linear model starts from 0."""
         point = self.filled(0, 0, gates=1)
-        fan_ins = self.features.inputs, *self.hidden
-        for matrix, fan_in in zip(self.matrices(point), fan_ins, strict=True):
-            bound = min(1, spread / np.sqrt(fan_in))
-            matrix[:fan_in] = rng.uniform(-bound, bound, matrix[:fan_in].shape)
-            matrix[-1] = rng.uniform(-bound, bound, matrix.shape[1])
+        for matrix in self.matrices(point) if self.hidden else []:
+            bound = min(1, 1.5 / np.sqrt(len(matrix) - 1))
+            matrix[:] = rng.uniform(-bound, bound, matrix.shape)
         return point
 
     def stack(self, point: Array) -> Stack:

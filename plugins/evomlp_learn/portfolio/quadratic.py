@@ -10,6 +10,9 @@ from evomlp_learn.portfolio.rows import Rows
 from evomlp_learn.stack import Products, Stack
 from evomlp_networks.layers import Dense
 
+MOST_INPUTS = 16
+"""More would have too many terms."""
+
 _MOST_ROWS = 20_000
 _DECAYS = np.logspace(-8, 3, 45)
 _SECOND_ORDER_SCALES = (1.0, 0.3, 0.1, 0.01)

@@ -37,13 +37,13 @@ class RadialNetwork(Learner):
 
     Attributes:
         units: The most units. There are never more than distinct rows.
-        blocks: The most blocks of rows on which the widths are learnt.
+        rows_for_widths: The most rows on which the widths are learnt.
         evaluations: The most gradients of the widths' likelihood to compute.
     """
 
     units: int = 300
-    blocks: int = 6
-    evaluations: int = 20
+    rows_for_widths: int = 1024
+    evaluations: int = 24
 
     def __str__(self) -> str:
         return "radial units, with a learnt width for each input"
@@ -51,7 +51,7 @@ class RadialNetwork(Learner):
     def fit(self, training: Rows, held_out: Rows, rng: np.random.Generator) -> Fit:
         """Learns the widths, and then the outputs. A setting is a strength of their decay."""
         training = training.at_most(_MOST_ROWS, rng)
-        scales, noise = likeliest_scales(training, self.blocks, self.evaluations, rng)
+        scales, noise = likeliest_scales(training, self.rows_for_widths, self.evaluations, rng)
         layer, biases = self._fitted(training, scales, noise, None, rng)
         sums = Stack([layer]).outputs(held_out.inputs) + biases
         by_setting = sums.reshape(len(held_out), -1, held_out.targets.shape[1]).swapaxes(0, 1)

@@ -5,28 +5,28 @@ independent, which makes the cost linear in the rows, and loses little of what s
 """
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import blas, lapack
 from scipy.optimize import minimize
 
 from evomlp import Array
 from evomlp_learn.portfolio.rows import Rows
 from evomlp_learn.stack import distances
 
-_BLOCK_ROWS = 128
-_PULL_TOGETHER = 1.0
-"""The precision of the prior on each scale's logarithm, about their mean."""
+_BLOCK_ROWS = {"linear": 256, "sigmoid": 128, "softmax": 128}
+_PULL_TOGETHER = {"linear": 0.3, "sigmoid": 1.0, "softmax": 1.0}
+"""The precision of the prior on each scale's logarithm, about their mean. Classes say less."""
 _PULL_TO_START = 0.5
 """The same for that mean, about the start."""
 
 
 def likeliest_scales(
-    rows: Rows, blocks: int, evaluations: int, rng: np.random.Generator
+    rows: Rows, most_rows: int, evaluations: int, rng: np.random.Generator
 ) -> tuple[Array, float]:
     """Returns one over each input's width, and the noise's variance as a share of the signal's.
 
     Args:
         rows: The training rows. Classes are taken as numbers that are 0 or 1.
-        blocks: The most blocks of rows to use.
+        most_rows: About so many are used.
         evaluations: The most gradients of the likelihood to compute.
         rng: Draws the blocks.
     """
@@ -34,8 +34,9 @@ def likeliest_scales(
     targets = rows.targets - np.average(rows.targets, axis=0, weights=rows.weights).astype(float)
     start_scale = np.log(3 / max(inputs.var(axis=0).sum(), 1e-3)) / 2
     start = np.append(np.full(inputs.shape[1], start_scale), -2.0)
-    all_blocks = _nearby_rows(inputs, np.arange(len(rows)), -(-len(rows) // _BLOCK_ROWS), rng)
-    chosen = [all_blocks[index] for index in rng.permutation(len(all_blocks))[:blocks]]
+    block_rows, pull_together = _BLOCK_ROWS[rows.link], _PULL_TOGETHER[rows.link]
+    blocks = _nearby_rows(inputs, np.arange(len(rows)), -(-len(rows) // block_rows), rng)
+    chosen = [blocks[index] for index in rng.permutation(len(blocks))[: most_rows // block_rows]]
     data = [(inputs[block], targets[block], rows.weights[block]) for block in chosen]
     # L-BFGS-B's first step is as long as the gradient, which grows with the rows.
     size = np.sqrt(sum(map(len, chosen)) * targets.shape[1])
@@ -43,7 +44,7 @@ def likeliest_scales(
     def loss_and_gradient(logarithms: Array) -> tuple[float, Array]:
         loss, gradient = negative_log_likelihood(logarithms, data)
         moved = (logarithms - start)[:-1]
-        pull = _PULL_TOGETHER * (moved - moved.mean()) + _PULL_TO_START * moved.mean() / len(moved)
+        pull = pull_together * (moved - moved.mean()) + _PULL_TO_START * moved.mean() / len(moved)
         gradient[:-1] += pull
         return (loss + pull @ moved / 2) / size, gradient / size
 
@@ -69,16 +70,16 @@ def negative_log_likelihood(
     solved = []
     for inputs, targets, weights in blocks:
         scaled = inputs * scales
-        distance = distances(scaled, scaled)
-        falloff = np.exp(-distance)
-        covariance = (1 + distance) * falloff
+        # The matrices are reused, and only their lower triangles count.
+        distance = distances(scaled, scaled).T
+        falloff = np.negative(distance)
+        np.exp(falloff, out=falloff)
+        covariance = np.multiply(np.add(distance, 1, out=distance), falloff, out=distance)
         np.fill_diagonal(covariance, 1 + 1e-8 + noise / weights.astype(np.float64))
-        factor, _ = lapack.dpotrf(covariance.T, lower=True, overwrite_a=True)
+        factor, _ = lapack.dpotrf(covariance, lower=True, overwrite_a=True)
         loss += targets.shape[1] * np.log(factor.diagonal()).sum()
-        lower, _ = lapack.dpotri(factor, lower=True, overwrite_c=True)
-        inverse = lower + lower.T
-        np.fill_diagonal(inverse, lower.diagonal())
-        coefficients = inverse @ targets
+        coefficients, _ = lapack.dpotrs(factor, targets, lower=True)
+        inverse, _ = lapack.dpotri(factor, lower=True, overwrite_c=True)
         squares += np.vdot(coefficients, targets)
         count += targets.size
         solved.append((scaled, falloff, inverse, coefficients, weights))
@@ -86,11 +87,13 @@ def negative_log_likelihood(
     gradient = np.zeros(len(logarithms))
     for scaled, falloff, inverse, coefficients, weights in solved:
         # This is minus twice the loss's derivative with respect to the covariance matrix.
-        pull = np.dot(coefficients * (count / squares), coefficients.T)
-        pull -= coefficients.shape[1] * inverse
+        outputs = coefficients.shape[1]
+        pull = blas.dsyrk(count / squares, coefficients, -outputs, inverse, lower=1, overwrite_c=1)
         gradient[-1] -= noise * np.sum(pull.diagonal() / weights) / 2
         pull *= falloff
-        gradient[:-1] += pull.sum(axis=1) @ np.square(scaled) - np.sum(pull @ scaled * scaled, 0)
+        # This is the sum over pairs of rows of their pull times their squared difference.
+        gradient[:-1] += (pull.sum(axis=0) + pull.sum(axis=1)) @ np.square(scaled)
+        gradient[:-1] -= 2 * np.sum(pull @ scaled * scaled, axis=0)
     return loss + count / 2 * np.log(squares / count), gradient
 
 

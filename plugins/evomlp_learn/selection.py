@@ -212,7 +212,7 @@ def _members(parts: list[_Part], validation: Validation) -> list[Member]:
 
     def members_of(chosen: tuple[_Part, Trial, float]) -> list[Member]:
         part, trial, share = chosen
-        networks = trial.networks(part.rows)
+        networks = [part.blend.sharpen(network) for network in trial.networks(part.rows)]
         if part.target is not None:
             placing = Dense(np.eye(targets)[:, [part.target]], np.zeros(targets))
             networks = [network.then(placing) for network in networks]

@@ -18,6 +18,7 @@ from evomlp.study.spec import load_spec
 from evomlp_benchmark.specs import Size
 from evomlp_learn import load_model
 from evomlp_learn.from_study import choose_run, save_run
+from evomlp_learn.portfolio.rows import Rows
 from evomlp_learn.recipes import Choices
 from evomlp_learn.selection import build_model
 from evomlp_learn.training import final_model, resolve_choices
@@ -212,6 +213,19 @@ def built(table, seed=0, candidates=None, **options):
         if candidates is None:
             return final_model(table, choices, measure, [seed])
         return build_model(table, choices, measure, [seed], candidates=lambda *_: candidates)
+
+
+def weighted_rows(link, count, inputs):
+    """Random rows for the portfolio's learners. The targets depend on the first inputs."""
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(count, inputs))
+    values = x[:, :1] + rng.normal(size=(count, 1))
+    targets = {
+        "linear": values,
+        "sigmoid": values > 0,
+        "softmax": np.eye(3)[np.digitize(values[:, 0], [-0.5, 0.5])],
+    }
+    return Rows(x, targets[link], rng.uniform(0.2, 1.8, count), link)
 
 
 def quick_model(loaded):

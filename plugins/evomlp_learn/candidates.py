@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from evomlp import InputError, Targets
 from evomlp_learn.portfolio.bayesian import BayesianNetwork
 from evomlp_learn.portfolio.full_batch import FullBatch
@@ -38,25 +40,35 @@ def candidates_for(choices: Choices, rows: Rows, form: Targets) -> list[Learner]
     if not choices.allow_any_learner:
         return learners
 
-    budget = choices.evaluations
-    radial = RadialNetwork(500, 3072) if len(rows) > LARGE_TABLE else RadialNetwork()
-    smooth: list[Learner] = [replace(radial, evaluations=_within(radial.evaluations, budget))]
     hidden = (64, 64) if len(rows) < _SMALL_TABLE else (128, 64)
-    learners.append(MiniBatch(hidden, is_sparse=False, most_epochs=budget))
-    if form.classes or len(rows) > LARGE_TABLE:
-        learners.append(MiniBatch(hidden, is_sparse=True, most_epochs=budget))
-    if form.classes:
-        return learners + smooth
+    on_ramps = MiniBatch(hidden, is_sparse=False, most_epochs=choices.evaluations)
+    is_large = len(rows) > LARGE_TABLE
+    radial = RadialNetwork(units=500, rows_for_widths=3072) if is_large else RadialNetwork()
+    radial = replace(radial, evaluations=_within(radial.evaluations, choices.evaluations))
+    learners += [on_ramps, radial]
+    if form.classes or is_large:
+        learners.append(replace(on_ramps, is_sparse=True))
+    if not form.classes:
+        return learners + _only_for_numbers(choices, rows, form, radial)
+    if not is_large:
+        like_widths = replace(
+            radial, has_like_widths=True, evaluations=_within(10, choices.evaluations)
+        )
+        learners += [replace(on_ramps, mixes_rows=True), like_widths]
+    return learners
 
-    units = min(8, _BAYESIAN_WEIGHTS // (rows.inputs.shape[1] + 2))
-    if units:
-        bayesian = BayesianNetwork(max(units, 2))
-        smooth.append(replace(bayesian, steps=_within(bayesian.steps, budget)))
-    learners += smooth
-    if rows.inputs.shape[1] <= MOST_INPUTS:
-        learners.append(Quadratic())
+
+def _only_for_numbers(
+    choices: Choices, rows: Rows, form: Targets, radial: Learner
+) -> list[Learner]:
+    inputs = rows.inputs.shape[1]
+    bayesian: list[Learner] = []
+    if inputs + 2 <= _BAYESIAN_WEIGHTS:
+        network = BayesianNetwork(int(np.clip(_BAYESIAN_WEIGHTS // (inputs + 2), 2, 8)))
+        bayesian.append(replace(network, steps=_within(network.steps, choices.evaluations)))
+    learners = [*bayesian, Quadratic()] if inputs <= MOST_INPUTS else [*bayesian]
     if is_skewed(rows.targets[:, 0]):
-        learners += [Transformed(learner, encoded_zero(form)) for learner in smooth]
+        learners += [Transformed(learner, encoded_zero(form)) for learner in (radial, *bayesian)]
     return learners
 
 

@@ -25,9 +25,13 @@ _MOST_ROWS_SEEN = 1_600_000
 _FEWEST_EPOCHS = 4
 _PATIENCE = 3
 """Training ends once it has run so many times as long as it took to reach its best."""
+_LEARNING_RATE = 0.01
 _WEIGHT_DECAY = 0.05
+_DROPOUT = 0.1
 _SHARE_TO_FINISH = 0.25
 _MASKS = 8192
+_MIXTURES = 8
+"""With mixing, so many mixtures stand for each row."""
 
 
 @dataclass(frozen=True)
@@ -38,20 +42,20 @@ class MiniBatch(Learner):
         hidden: The sizes of its hidden layers.
         is_sparse: Whether each ramp has a gate of its own, which leaves a few sharp thresholds.
             Otherwise an input's ramps share one.
-        rate: The learning rate.
-        dropout: The share of the hidden units that each row goes without.
+        mixes_rows: Whether it learns from mixtures of two rows and their targets (mixup). That
+            keeps it unsure between the classes.
         most_epochs: A limit on the passes over the rows, besides the usual ones.
     """
 
     hidden: tuple[int, ...]
     is_sparse: bool
-    rate: float = 0.01
-    dropout: float = 0.1
+    mixes_rows: bool = False
     most_epochs: int | None = None
 
     def __str__(self) -> str:
         ramps = "a few sharp ramps" if self.is_sparse else "ramps"
-        return f"{in_words(self.hidden, 'silu')} by AdamW, on {ramps} of the inputs"
+        text = f"{in_words(self.hidden, 'silu')} by AdamW, on {ramps} of the inputs"
+        return f"{text}, with mixup" if self.mixes_rows else text
 
     def fit(self, training: Rows, held_out: Rows, rng: np.random.Generator) -> Fit:
         """Trains until the held-out loss has long stopped falling. A setting is a checkpoint."""
@@ -65,7 +69,7 @@ class MiniBatch(Learner):
         ends = np.ceil(steps * np.linspace(0, 1, _CHECKPOINTS + 1) ** 1.7).astype(int)
 
         run = self._run(network, network.start(rng), steps, rng)
-        descent, validation = bind(network, training), bind(network, held_out)
+        descent, validation = bind(network, self._lessons(training, rng)), bind(network, held_out)
         points, held_out_outputs, losses = [], [], []
         for taken, end in pairwise(ends):
             _advance(descent, run, schedule[taken:end], batch, taken, rng)
@@ -82,11 +86,14 @@ class MiniBatch(Learner):
             last_run = self._run(network, points[checkpoint], steps, rng)
             rates = np.full(further, schedule[taken - 1])
             rates *= np.minimum(1, np.arange(1, further + 1) / 20)  # Its moments start afresh.
-            _advance(bind(network, rows), last_run, rates, batch, 0, rng)
+            _advance(bind(network, self._lessons(rows, rng)), last_run, rates, batch, 0, rng)
             return network.stack(last_run.state[3])
 
         held_out_outputs += held_out_outputs[-1:] * (_CHECKPOINTS - len(points))
         return Fit(np.array(held_out_outputs, np.float32), finish)
+
+    def _lessons(self, rows: Rows, rng: np.random.Generator) -> Rows:
+        return mixtures(rows, rng) if self.mixes_rows else rows
 
     def _batch_and_steps(self, rows: int) -> tuple[int, int]:
         batch = int(np.clip(rows // 4, 16, 64 if rows < 5000 else 128))
@@ -98,7 +105,7 @@ class MiniBatch(Learner):
 
     def _schedule(self, steps: int) -> Array:
         """The rate stays for half of the steps, and then falls in a line."""
-        return self.rate * np.linspace(2, 0.02, steps).clip(max=1)
+        return _LEARNING_RATE * np.linspace(2, 0.02, steps).clip(max=1)
 
     def _run(self, network: Perceptron, point: Array, steps: int, rng: np.random.Generator) -> Adam:
         state = np.zeros((4, network.dimension), np.float32)
@@ -106,7 +113,7 @@ class MiniBatch(Learner):
         gate_rate, gate_decay = (5, 0.3) if self.is_sparse else (3, 0.05)
         # Over a long run the same decay would wear the weights down further.
         wear = min(1, 2000 / steps)
-        masks = (rng.random(_MASKS) > self.dropout) / (1 - self.dropout)
+        masks = (rng.random(_MASKS) > _DROPOUT) / (1 - _DROPOUT)
         return Adam(
             state,
             rates=network.filled(weights=1, biases=1, gates=gate_rate),
@@ -114,6 +121,18 @@ class MiniBatch(Learner):
             masks=masks.astype(np.float32),
             averaging=min(0.02, 30 / steps),
         )
+
+
+def mixtures(rows: Rows, rng: np.random.Generator) -> Rows:
+    """Returns points on the lines between random pairs of rows, most of them near an end."""
+    firsts = rows.take(np.tile(np.arange(len(rows)), _MIXTURES))
+    seconds = firsts.take(rng.permutation(len(firsts)))
+    shares = rng.beta(0.3, 0.3, (len(firsts), 1))
+    inputs = firsts.inputs + shares * (seconds.inputs - firsts.inputs)
+    of_seconds = shares * seconds.weights[:, None]
+    weights = (1 - shares) * firsts.weights[:, None] + of_seconds
+    targets = firsts.targets + of_seconds / weights * (seconds.targets - firsts.targets)
+    return Rows(inputs, targets, weights[:, 0], rows.link)
 
 
 def _advance(

@@ -39,19 +39,25 @@ class RadialNetwork(Learner):
         units: The most units. There are never more than distinct rows.
         rows_for_widths: The most rows on which the widths are learnt.
         evaluations: The most gradients of the widths' likelihood to compute.
+        has_like_widths: Whether all inputs get nearly the same width, as suits few noisy rows.
     """
 
     units: int = 300
     rows_for_widths: int = 1024
     evaluations: int = 24
+    has_like_widths: bool = False
 
     def __str__(self) -> str:
+        if self.has_like_widths:
+            return "radial units, with nearly one width for all inputs"
         return "radial units, with a learnt width for each input"
 
     def fit(self, training: Rows, held_out: Rows, rng: np.random.Generator) -> Fit:
         """Learns the widths, and then the outputs. A setting is a strength of their decay."""
         training = training.at_most(_MOST_ROWS, rng)
-        scales, noise = likeliest_scales(training, self.rows_for_widths, self.evaluations, rng)
+        scales, noise = likeliest_scales(
+            training, self.rows_for_widths, self.evaluations, self.has_like_widths, rng
+        )
         layer, biases = self._fitted(training, scales, noise, None, rng)
         sums = Stack([layer]).outputs(held_out.inputs) + biases
         by_setting = sums.reshape(len(held_out), -1, held_out.targets.shape[1]).swapaxes(0, 1)

@@ -15,12 +15,13 @@ from evomlp_learn.stack import distances
 _BLOCK_ROWS = {"linear": 256, "sigmoid": 128, "softmax": 128}
 _PULL_TOGETHER = {"linear": 0.3, "sigmoid": 1.0, "softmax": 1.0}
 """The precision of the prior on each scale's logarithm, about their mean. Classes say less."""
+_PULL_IF_ALIKE = 30.0
 _PULL_TO_START = 0.5
-"""The same for that mean, about the start."""
+"""The precision of the prior on that mean, about the start."""
 
 
 def likeliest_scales(
-    rows: Rows, most_rows: int, evaluations: int, rng: np.random.Generator
+    rows: Rows, most_rows: int, evaluations: int, are_alike: bool, rng: np.random.Generator
 ) -> tuple[Array, float]:
     """Returns one over each input's width, and the noise's variance as a share of the signal's.
 
@@ -28,13 +29,15 @@ def likeliest_scales(
         rows: The training rows. Classes are taken as numbers that are 0 or 1.
         most_rows: About so many are used.
         evaluations: The most gradients of the likelihood to compute.
+        are_alike: Whether the prior holds the widths close together.
         rng: Draws the blocks.
     """
     inputs = rows.inputs.astype(np.float64)
     targets = rows.targets - np.average(rows.targets, axis=0, weights=rows.weights).astype(float)
     start_scale = np.log(3 / max(inputs.var(axis=0).sum(), 1e-3)) / 2
     start = np.append(np.full(inputs.shape[1], start_scale), -2.0)
-    block_rows, pull_together = _BLOCK_ROWS[rows.link], _PULL_TOGETHER[rows.link]
+    block_rows = _BLOCK_ROWS[rows.link]
+    pull_together = _PULL_IF_ALIKE if are_alike else _PULL_TOGETHER[rows.link]
     blocks = _nearby_rows(inputs, np.arange(len(rows)), -(-len(rows) // block_rows), rng)
     chosen = [blocks[index] for index in rng.permutation(len(blocks))[: most_rows // block_rows]]
     data = [(inputs[block], targets[block], rows.weights[block]) for block in chosen]

@@ -11,12 +11,36 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from evomlp_learn import load_model, save_model
 from evomlp_learn.export_c import c_source
 from evomlp_learn.export_onnx import onnx_bytes
 from evomlp_learn.model import Decision
+from evomlp_learn.portfolio.bayesian import BayesianNetwork
+from evomlp_learn.portfolio.mini_batch import MiniBatch
+from evomlp_learn.portfolio.quadratic import Quadratic
+from evomlp_learn.portfolio.radial import RadialNetwork
+from evomlp_learn.portfolio.transformed import Transformed
 from evomlp_learn.prediction import predict_file
+from evomlp_learn.stack import Untransform
 from evomlp_tables import ReadOptions, TableFile
-from support import extracted, pumps, quick_model, run_here, small_spec, trained_on_pumps, write_csv
+from support import (
+    built,
+    extracted,
+    pumps,
+    quick_model,
+    run_here,
+    small_spec,
+    trained_on_pumps,
+    write_csv,
+)
+
+LEARNERS = [
+    (MiniBatch((9, 5), is_sparse=True, most_epochs=5), "grade"),
+    (RadialNetwork(), "grade"),
+    (RadialNetwork(), "life"),
+    (Quadratic(), "life"),
+    (Transformed(BayesianNetwork(3), zero=-50), "life"),
+]
 
 # Each column has its cells in training, and then its cells in new rows.
 SPELLINGS = {
@@ -62,6 +86,24 @@ def three_classes_with_costs():
 def bounded_number():
     decision = Decision(least=31_000)
     return replace(trained_on_pumps("life", None), decision=decision), odd_pumps()
+
+
+def of_one_learner(learner, target):
+    table = TableFile(path=write_csv("p.csv", pumps()), target=target).load()
+    return built(table, candidates=[learner]), odd_pumps()
+
+
+def with_function(function):
+    """Each way to undo a target's transform, after the same network."""
+    model, rows = of_one_learner(Quadratic(), "life")
+    (member,) = model.members
+    stack = member.predictor.then(Untransform(function, -0.5, 1.0))
+    return replace(model, members=[replace(member, predictor=stack)]), rows
+
+
+def simple_network():
+    table = TableFile(path=write_csv("p.csv", pumps()), target="grade").load()
+    return built(table, optimizer="lbfgs", evaluations=30, simple=True), odd_pumps()
 
 
 def from_a_study():
@@ -119,6 +161,12 @@ def as_exported_input(cells, kind):
         from_a_study,
         gap_codes_and_spellings,
         two_numbers,
+        simple_network,
+        *(pytest.param(partial(with_function, name), id=name) for name in ("exp", "square")),
+        *(
+            pytest.param(partial(of_one_learner, learner, target), id=f"{learner}-{target}")
+            for learner, target in LEARNERS
+        ),
         *(
             pytest.param(partial(of_another_kind, model, target), id=f"{model}-{target}")
             for model in ("elm", "rbf", "anfis")
@@ -130,6 +178,8 @@ def case(request, tmp_path_factory):
     """A model, its outputs for new rows, and those rows' columns as an export takes them."""
     with contextlib.chdir(tmp_path_factory.mktemp("case")):
         model, rows = request.param()
+        save_model(model, "m.model")
+        model = load_model("m.model")
         outputs = predict_file(model, write_csv("new.csv", rows), ReadOptions()).outputs
     columns = {
         code.name: as_exported_input([row[code.name] for row in rows], code.kind)

@@ -9,15 +9,18 @@ import pytest
 
 from evomlp import InputError
 from evomlp_learn import load_model, save_model
+from evomlp_learn.portfolio.mini_batch import MiniBatch
 from evomlp_learn.prediction import predict_file
-from evomlp_tables import ReadOptions
-from support import extracted, pumps, run_here, small_spec, trained_on_pumps, write_csv
+from evomlp_tables import ReadOptions, TableFile
+from support import built, extracted, pumps, run_here, small_spec, write_csv
 
 
 @pytest.fixture(scope="module")
 def model(tmp_path_factory):
     with contextlib.chdir(tmp_path_factory.mktemp("model")):
-        return trained_on_pumps("failed", "f1")
+        table = TableFile(path=write_csv("p.csv", pumps()), target="failed").load()
+        learners = [MiniBatch((9,), is_sparse=False, most_epochs=20)]
+        return built(table, candidates=learners, metric="f1")
 
 
 @pytest.fixture
@@ -46,6 +49,16 @@ def with_version_3(manifest):
     return json.dumps(json.loads(manifest) | {"version": 3})
 
 
+def of_another_shape(_):
+    buffer = io.BytesIO()
+    np.save(buffer, np.ones((2, 99)))
+    return buffer.getvalue()
+
+
+def with_code_as_an_activation(manifest):
+    return manifest.replace(b'"sigmoid"', b'"0); system(0"')
+
+
 def pickled_array(_):
     buffer = io.BytesIO()
     np.save(buffer, np.array([{}]), allow_pickle=True)
@@ -56,6 +69,8 @@ def pickled_array(_):
     ("entry", "change", "message"),
     [
         ("model.json", with_version_3, "newer format 3"),
+        ("model.json", with_code_as_an_activation, "damaged.*unknown activation"),
+        ("layer-0-1-weights.npy", of_another_shape, "damaged.*do not fit"),
         ("model.json", lambda _: "{}", "not an evomlp model"),
         ("layer-0-1-weights.npy", pickled_array, "damaged.*allow_pickle"),
         ("layer-0-1-weights.npy", lambda content: content[:-8], "damaged"),

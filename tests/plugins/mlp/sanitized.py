@@ -9,11 +9,15 @@ import numpy as np
 from built_evomlp import _batches, _steps
 from built_evomlp_mlp import _kernel
 from built_evomlp_networks import _kernel as other_kernel
+from built_portfolio import _kernel as training_kernel
 
 import evomlp
 import evomlp_networks
+from evomlp_learn.portfolio import descent
+from evomlp_learn.portfolio.numpy_descent import Adam
+from evomlp_learn.portfolio.perceptron import Features, Perceptron
 from evomlp_mlp import MLP, kernel
-from support import CLASSES, random_samples
+from support import CLASSES, random_samples, weighted_rows
 
 ROWS = (1, 17, 33, 64, 129)
 HIDDEN = ([], [1], [7], [13, 5])
@@ -60,6 +64,23 @@ for task, rows, inputs, units in shapes:
             points = np.random.default_rng(0).uniform(-10, 10, (2, evaluator.dimension))
             points[1] = np.nan
             assert np.isfinite(evaluator.outputs(points)[0]).all()
+
+descent._kernel = training_kernel
+rng = np.random.default_rng(0)
+for link, count, hidden, inputs in itertools.product(
+    ("linear", "sigmoid", "softmax"), (1, 65), HIDDEN, (1, 17)
+):
+    rows = weighted_rows(link, count, inputs)
+    features = Features.embedding(rows.inputs, 3, 1.0, shares_gates=inputs > 1)
+    network = Perceptron(features, tuple(hidden), "silu", rows.targets.shape[1], link)
+    ones, masks = network.filled(1, 1, 1), np.ones(32, np.float32)
+    for instructions in descent.INSTRUCTION_SETS:
+        bound = descent.KernelDescent(network, rows, instructions)
+        state = np.abs([network.start(rng) for _ in range(4)])
+        bound.lbfgs(state[0], ones, 14)
+        batches = rng.integers(count, size=(2, 67))
+        bound.adam(Adam(state, ones, ones, masks, 0.1), batches, np.full(2, 0.01), 0)
+        assert np.isfinite(bound.outputs(state[3])).all()
 
 evomlp.draws.compiled = _steps
 evomlp.search.is_inside, evomlp.search.settle = _batches.is_inside, _batches.settle

@@ -10,7 +10,7 @@ import pytest
 from evomlp_mlp import INSTRUCTION_SETS
 from support import ROOT
 
-SOURCES = [*ROOT.glob("plugins/*/*.c"), *ROOT.glob("core/*/*.c")]
+SOURCES = [*ROOT.glob("plugins/**/*.c"), *ROOT.glob("core/*/*.c")]
 FLAGS = ["-O0", "-shared", "-fPIC", "-fsanitize=address", "-Wall", "-Wextra", "-Werror"]
 
 

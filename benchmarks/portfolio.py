@@ -1,12 +1,14 @@
 """What each of `train`'s learners is worth, and what others would add, on the development tables.
 
-    python benchmarks/portfolio.py
+    python benchmarks/portfolio.py [ROWS]
 
 On the first fold of tables.py, every learner is tried once. They are then blended again without
 each one in turn, and with each candidate that `train` does not use. The figures are geometric means
-of the test RMSE or log loss as a share of the portfolio's.
+of the test RMSE or log loss as a share of the portfolio's. ROWS keeps only so many training rows,
+and leaves the other candidates out.
 """
 
+import sys
 import time
 from collections import defaultdict
 from dataclasses import dataclass, replace
@@ -90,10 +92,12 @@ def family(learner) -> str:
     return str(learner).partition(",")[0].split(" by ")[-1]
 
 
-def contest(name: str) -> dict[str, tuple[float, float]]:
+def contest(name: str, most_rows: int | None) -> dict[str, tuple[float, float]]:
     """Returns each change's share of the portfolio's error, and the seconds of what it changes."""
     table, rng = real_tables.load(name), np.random.default_rng(0)
     known, tested = (table.take(rows) for rows in folds(table, FOLDS, rng)[0])
+    if most_rows:
+        known = known.take(Split(train=most_rows).divide(known, rng)[0])
     encoding = Encoding.fit(known, SCALING)
     rows, test, form = rows_of(known, encoding), rows_of(tested, encoding), encoding.form
     validation = Validation(rows, folds(known, 5, rng), rows.weights[None])
@@ -103,6 +107,8 @@ def contest(name: str) -> dict[str, tuple[float, float]]:
         "a structure search": OfAChosenStructure(form),
         "a swarm, then L-BFGS": Recipe(tanh, swarm, smooth_loss(form), form, 1000, 0.3),
     }
+    if most_rows:
+        others = {}
     portfolio = candidates_for(Choices(), rows, form)
 
     trials, outputs, seconds = {}, {}, {}
@@ -132,10 +138,10 @@ def contest(name: str) -> dict[str, tuple[float, float]]:
     }
 
 
-def main() -> None:
+def main(most_rows: int | None = None) -> None:
     for task, names in real_tables.DEVELOPMENT.items():
         by_change = defaultdict(list)
-        for result in map_in_order(contest, [(name,) for name in names], None):
+        for result in map_in_order(contest, [(name, most_rows) for name in names], None):
             for title, figures in result.items():
                 by_change[title].append(figures)
         rows = []
@@ -147,4 +153,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    main(*map(int, sys.argv[1:]))

@@ -141,7 +141,7 @@ def _show_winners(model: TrainedModel) -> None:
         target = f" of {winner['target']}" if "target" in winner else ""
         lines.append(f"{winner['share']:.0%}{target}: {winner['recipe']}")
     if "simple" in model.about:
-        lines.append(f"the model is one network that this blend taught: {model.about['simple']}")
+        lines.append(f"--simple keeps only {model.about['simple']}")
     if len(model.members) > 1:
         lines.append(f"the model averages {len(model.members)} networks")
     if len(model.classes) == 2:

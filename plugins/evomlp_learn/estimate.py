@@ -142,6 +142,8 @@ def estimates_of(
     resampled = {}
     for name, outputs in judged.items():
         pooled = _pooled_score(measure, outputs, actual, split_of_row, np.arange(len(rows)))
+        if title_of(measure) == "r2":
+            pooled = round(pooled, 12) + 0.0  # Otherwise the mean would score -4e-17.
         resampled[name] = _bootstrap_scores(measure, outputs, actual, split_of_row, units)
         estimates[name] = Estimate(pooled, _standard_error(resampled[name]))
     return estimates, _standard_error(resampled["model"] - resampled["constant"])
@@ -216,5 +218,6 @@ def _pooled_score(
 
 
 def _standard_error(bootstrap_scores: Array) -> float:
+    """It is half the middle 68%. On few rows a single sample's R² can be hugely negative."""
     finite = bootstrap_scores[np.isfinite(bootstrap_scores)]
-    return float(finite.std()) if len(finite) else np.nan
+    return float(np.ptp(np.quantile(finite, [0.1587, 0.8413])) / 2) if len(finite) else np.nan

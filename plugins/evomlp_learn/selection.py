@@ -25,7 +25,7 @@ from evomlp_learn.recipes import Choices, direct_recipe
 from evomlp_learn.splits import inner_splits
 from evomlp_learn.trials import Trial, Validation, race
 from evomlp_learn.tuning import tune_decision
-from evomlp_learn.weights import repeated_by_weight, weights_of
+from evomlp_learn.weights import effective_rows, repeated_by_weight, weights_of
 from evomlp_networks.layers import Dense
 from evomlp_training.encoding import Encoding, Scaling
 
@@ -93,7 +93,7 @@ def build_model(
         trials = race(learners, own, [*seeds, index])
         if not trials:
             raise InputError("no network gave numbers for the held-out rows; try another optimizer")
-        blend = best_blend(trials, own, _cases(len(validation.held_out_rows), groups))
+        blend = best_blend(trials, own, _cases(rows.weights[validation.held_out_rows], groups))
         if is_a_design:
             blend = _or_the_quadratic(blend, own)
         parts.append(
@@ -145,8 +145,9 @@ def _or_the_quadratic(blend: Blend, validation: Validation) -> Blend:
     return Blend([(Trial.on_all_splits(Quadratic(), validation, [0]), 1.0)])
 
 
-def _cases(rows: int, groups: Array | None) -> float:
+def _cases(weights: Array, groups: Array | None) -> float:
     """Rows in groups are worth more than their groups, and less than as many independent rows."""
+    rows = effective_rows(weights)
     return rows if groups is None else float(np.sqrt(rows * len(np.unique(groups))))
 
 

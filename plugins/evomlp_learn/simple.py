@@ -39,13 +39,15 @@ def simplified(
         choices: The user's layers, activation and budget, if any, are the small network's.
         seeds: The integers that determine the random draws.
     """
+    is_shape_open = choices.hidden is None and choices.activation is None
+    if len(blend.members) == 1 and is_shape_open:  # A quadratic or a plane is simpler still.
+        return replace(blend, about=blend.about | {"simple": blend.about["won"][0]["recipe"]})
+
     rng = np.random.default_rng([*seeds, 1])
     encoding, form = blend.encoding, blend.encoding.form
     real = rows_of(table, encoding).at_most(_MOST_REAL_ROWS, rng)
-    made_up = _rows_in_between(real, encoding, rng)
-    inputs = np.vstack([real.inputs, made_up.inputs])
-    weights = np.append(real.weights, made_up.weights)
-    lessons = Rows(inputs, blend.average(inputs), weights, real.link)
+    asked = real.followed_by(_rows_in_between(real, encoding, rng))
+    lessons = replace(asked, targets=blend.average(asked.inputs))
 
     undoing = []
     if not form.classes and form.count == 1 and spans_decades(table.target.values):

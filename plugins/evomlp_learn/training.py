@@ -14,14 +14,15 @@ from evomlp import Array, Fitness, InputError, Optimizer, Table, Targets
 from evomlp.references import resolve
 from evomlp.sums import count_confusion
 from evomlp.system.parallel import cores, map_in_order
+from evomlp_learn.designs import FEW_ROWS, are_a_design
 from evomlp_learn.estimate import Estimate, SplitResult, estimates_of, evaluate_split, rivals_for
 from evomlp_learn.measures import resolve_measure, title_of
 from evomlp_learn.model import TrainedModel
 from evomlp_learn.recipes import Choices
-from evomlp_learn.selection import SCALING, build_model
+from evomlp_learn.selection import SCALING, build_model, rows_of
 from evomlp_learn.simple import simplified
 from evomlp_learn.splits import LARGE_TABLE, Splits, outer_splits
-from evomlp_learn.weights import without_weightless_rows
+from evomlp_learn.weights import effective_rows, weights_of, without_weightless_rows
 from evomlp_training.encoding import Encoding
 
 MIN_ROWS = 10
@@ -54,6 +55,7 @@ class Training:
             only a few rows.
         by_target: With several targets, the same for each alone, by its name. The other figures
             are then of their mean.
+        effective_rows: With weights, how many rows of equal weight the table is worth.
     """
 
     model: TrainedModel
@@ -67,6 +69,7 @@ class Training:
     importance: dict[str, float]
     reliance: dict[str, float]
     by_target: dict[str, "Training"] = field(default_factory=dict)
+    effective_rows: float | None = None
 
     @property
     def confusion(self) -> Array:
@@ -154,6 +157,7 @@ def train(
         predicted=np.concatenate([result.predicted for result in results]),
         importance=_by_column(table, importance[:, 0, 0]),
         reliance=_by_column(table, importance[:, 0, 1]),
+        effective_rows=None if table.weights is None else effective_rows(weights_of(table)),
     )
     if not table.further_targets:
         return training
@@ -190,8 +194,10 @@ def _encoded_target(table: Table) -> Targets:
 
 
 def _outer_splits(table: Table, seed: int) -> tuple[Splits, str]:
-    inputs = Encoding.fit(table.take(slice(LARGE_TABLE)), SCALING).width
-    return outer_splits(table, inputs, seed)
+    first_rows = table.take(slice(LARGE_TABLE))
+    encoding = Encoding.fit(first_rows, SCALING)
+    is_a_design = len(table) <= FEW_ROWS and are_a_design(rows_of(table, encoding))
+    return outer_splits(table, encoding.width, is_a_design, seed)
 
 
 def _test_builds(table: Table, splits: Splits, seed: int) -> list[_Build]:

@@ -13,6 +13,7 @@ _TOO_SMALL_AN_ERROR = 0.01
 _SHARE_OF_A_SUSPECT = 0.02
 """A column is suspected of a leak if its reliance is above this share of the largest."""
 _MAX_SUSPECTS_NAMED = 8
+_FEW_EFFECTIVE_ROWS = 100
 
 
 def remarks_on(training: Training) -> list[str]:
@@ -23,11 +24,21 @@ def remarks_on(training: Training) -> list[str]:
             for name, own in training.by_target.items()
             for remark in remarks_on(own)
         ]
-    remarks = []
+    remarks = _remarks_on_weights(training)
     classes = training.model.classes
     if classes and np.ptp(training.predicted) == 0:
         remarks.append(f"It predicted {classes[training.predicted[0]]} for every tested row.")
     return [*remarks, *_remarks_on_simple_models(training), *_remarks_on_leaks(training)]
+
+
+def _remarks_on_weights(training: Training) -> list[str]:
+    worth, rows = training.effective_rows, training.model.about["rows"]
+    if worth is None or worth > min(_FEW_EFFECTIVE_ROWS, rows / 4):
+        return []
+    return [
+        f"A few rows hold most of the weight: the {rows:,} rows count as about {worth:.0f}. "
+        "The model and its score rest on those."
+    ]
 
 
 def _remarks_on_simple_models(training: Training) -> list[str]:

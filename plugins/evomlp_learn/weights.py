@@ -8,6 +8,8 @@ from evomlp import Array, InputError, Table
 from evomlp_tables.copies import combined_codes
 from evomlp_tables.probe import as_codes
 
+_LEAST_WEIGHT = 1e-12
+"""The learners divide by a weight, in float32."""
 _MOST_REPEATED_ROWS = 200_000
 _LEAST_CHANCE_OF_A_COINCIDENCE = 0.01
 
@@ -17,7 +19,12 @@ def weights_of(table: Table) -> Array:
     if table.weights is None:
         return np.ones(len(table))
     shares = table.weights / table.weights.max()  # Their sum might overflow.
-    return shares / shares.mean()
+    return (shares / shares.mean()).clip(_LEAST_WEIGHT)
+
+
+def effective_rows(weights: Array) -> float:
+    """Returns Kish's effective sample size: how many rows of equal weight these are worth."""
+    return float(weights.sum(dtype=float) ** 2 / np.square(weights, dtype=float).sum())
 
 
 def without_weightless_rows(table: Table) -> Table:
@@ -36,7 +43,7 @@ def repeated_by_weight(weights: Array, repeats: int = 20) -> Array:
     multiples of the least. Otherwise they are rounded, to about `repeats` for the mean row.
     """
     total = max(len(weights), min(repeats * len(weights), _MOST_REPEATED_ROWS))
-    counts = weights.astype(np.float64) / max(weights.min(), 1e-30)
+    counts = weights.astype(np.float64) / weights.min()
     if counts.sum() > total or not np.allclose(counts, counts.round(), rtol=1e-5):
         # Rounding the running sum keeps the errors from adding up.
         counts = np.diff(np.round(np.cumsum(counts) * (total / counts.sum())), prepend=0)

@@ -200,13 +200,12 @@ def _within_limit(classes: Column) -> Column:
 
 def read_weights(sheet: Sheet, index: int, rows: Array) -> Array:
     """Returns the weights of these rows from a column, or raises InputError for an unusable one."""
-    advice = "a weight is a number of 0 or more"
+    advice = "A weight is a number of 0 or more."
     weights = sheet.numbers(index, advice).values[rows]
     unusable = rows[~(np.isfinite(weights) & (weights >= 0))]
     if len(unusable):
         text = sheet.texts(index)[unusable[0]]
-        raise InputError(
-            f"line {sheet.lines[unusable[0]]}, column {sheet.names[index]!r}: "
-            f"{repr(text) if text.strip() else 'the cell is empty'}, and {advice}"
-        )
+        fault = f"{text!r} cannot be used" if text.strip() else "the cell is empty"
+        line, name = sheet.lines[unusable[0]], sheet.names[index]
+        raise InputError(f"line {line}, column {name!r}: {fault}. {advice}")
     return weights

@@ -21,6 +21,8 @@ _ID_NAMES_IN_ANY_CASE = (
     rf"({_NUMBERED_THINGS})[\s_-]?(number|index)",
 )
 _ID_NAME = re.compile(rf"(?i:{'|'.join(_ID_NAMES_IN_ANY_CASE)})|[a-z]I[Dd]$")
+_KINDS_OF_RUN = ("PtType", "CenterPt")
+"""Minitab adds these to a designed experiment. They follow from the factors."""
 
 
 def is_named_like_an_id(name: str) -> bool:
@@ -41,11 +43,13 @@ def why_useless(sheet: Sheet, index: int, column: Column) -> str | None:
     # In a category, an empty cell is a value too.
     if distinct == 1 and not (column.kind == "category" and column.missing.any()):
         return "constant"
+    if column.name in _KINDS_OF_RUN:
+        return "the kind of run in a design"
     if column.kind == "category":
         return _why_useless_as_labels(column.name, distinct, len(values))
-    if column.kind == "date" or sheet.numerals(index).time_form or (values % 1).any():
-        return None
-    return "an ID" if _are_id_numbers(sheet, index, values, distinct) else None
+    is_a_time = column.kind == "date" or sheet.numerals(index).time_form
+    are_whole = not is_a_time and not (values % 1).any()
+    return "an ID" if are_whole and _are_id_numbers(sheet, index, values, distinct) else None
 
 
 def _why_useless_as_labels(name: str, distinct: int, filled: int) -> str | None:

@@ -19,11 +19,11 @@ from evomlp_learn.portfolio.widths import likeliest_scales
 from evomlp_learn.stack import Matern, Stack, distances, matern
 from evomlp_networks.layers import Dense, activate
 
-_NEIGHBOURS = 3
+_NEIGHBOURS = 10
 """A centre starts as the mean of so many distinct rows."""
-_JITTER = 0.2
-"""It is then moved at random by this share of their distance, and at least by `_LEAST_JITTER`."""
-_LEAST_JITTER = 0.02
+_JITTER = 0.5
+"""It is then moved at random, by this many of each input's standard deviations. On a grid, a mean
+of neighbours would be a row again. The units overlap so widely that this costs no accuracy."""
 _ROWS_FOR_CENTRES = 3000
 _MOST_ROWS = 16_000
 _NOISE_FACTORS = (1, 4, 16)
@@ -96,10 +96,8 @@ def blurred_centres(inputs: Array, scales: Array, count: int, rng: np.random.Gen
     distance = distances(distinct[rng.permutation(len(distinct))[:count]], distinct)
     neighbours = min(_NEIGHBOURS, len(distinct))
     nearest = np.argpartition(distance, neighbours - 1, axis=1)[:, :neighbours]
-    reach = np.take_along_axis(distance, nearest, axis=1).max(axis=1, keepdims=True)
-    jitter = np.maximum(_JITTER * reach / np.linalg.norm(scales), _LEAST_JITTER)
     centres = distinct[nearest].mean(axis=1)
-    return (centres + jitter * scales * rng.normal(size=centres.shape)).astype(np.float32)
+    return (centres + _JITTER * scales * rng.normal(size=centres.shape)).astype(np.float32)
 
 
 def _ridge(values: Array, rows: Rows, decays: Array, setting: int | None) -> Array:

@@ -51,6 +51,12 @@ class Rows:
         """Returns only these rows."""
         return Rows(self.inputs[rows], self.targets[rows], self.weights[rows], self.link)
 
+    def followed_by(self, others: "Rows") -> "Rows":
+        """Returns these rows and then the others."""
+        inputs = np.vstack([self.inputs, others.inputs])
+        targets = np.vstack([self.targets, others.targets])
+        return Rows(inputs, targets, np.append(self.weights, others.weights), self.link)
+
     def at_most(self, count: int, rng: np.random.Generator) -> "Rows":
         """Returns all rows, or a random sample if they are more than so many."""
         return self if len(self) <= count else self.take(rng.permutation(len(self))[:count])

@@ -13,6 +13,7 @@ from evomlp_networks.layers import Dense
 
 _LEAST_SKEWNESS = 0.5
 _LEAST_RATIO_OF_DECADES = 100
+_ROWS_FOR_THE_CORRECTION = 1000
 _REACH = 0.5
 """A prediction stays within so many standard deviations of the transformed training values."""
 
@@ -118,7 +119,7 @@ class Transformed(Learner):
     """Another learner, on one transformed target. Each fold fits the transform to its own rows.
 
     Attributes:
-        learner: The other one.
+        learner: The other one, which must not stop by its held-out rows.
         zero: The encoded value of a target of 0.
     """
 
@@ -131,11 +132,14 @@ class Transformed(Learner):
     def fit(self, training: Rows, held_out: Rows, rng: np.random.Generator) -> Fit:
         """Fits the other learner, whose settings this one keeps."""
         transform = Transform.fit(training.targets[:, 0].astype(np.float64), self.zero)
-        transformed_held_out = transform.applied(held_out)
-        fit = self.learner.fit(transform.applied(training), transformed_held_out, rng)
-        undoing = transform.undoing(min(map(transformed_held_out.loss, fit.outputs)))
+        # The correction needs errors, so the learner is asked about some training rows too.
+        known = training.at_most(_ROWS_FOR_THE_CORRECTION, rng)
+        asked = transform.applied(held_out.followed_by(known))
+        fit = self.learner.fit(transform.applied(training), asked, rng)
+        outputs, fitted = np.split(fit.outputs, [len(held_out)], axis=1)
+        undoing = transform.undoing(transform.applied(known).loss(fitted[0]))
 
         def finish(setting: int, rows: Rows) -> Stack:
             return fit.finish(setting, transform.applied(rows)).then(*undoing.layers)
 
-        return Fit(undoing.outputs(fit.outputs.reshape(-1, 1)).reshape(fit.outputs.shape), finish)
+        return Fit(undoing.outputs(outputs.reshape(-1, 1)).reshape(outputs.shape), finish)

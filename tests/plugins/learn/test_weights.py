@@ -14,6 +14,7 @@ from evomlp import Column, InputError, Table
 from evomlp_learn import EvoMLPClassifier, EvoMLPRegressor, load_model
 from evomlp_learn.recipes import Choices
 from evomlp_learn.training import train
+from evomlp_learn.verdicts import remarks_on
 from evomlp_learn.weights import repeated_by_weight, with_copies_as_weights
 from evomlp_tables import TableFile
 from support import write_csv
@@ -105,3 +106,12 @@ def test_a_study_does_not_silently_ignore_weights():
     table = Table.from_arrays(np.eye(12), Column("y", np.arange(12.0)), weights=np.arange(12.0))
     with pytest.raises(InputError, match="has weights"):
         evomlp.toolkit.resolve(evomlp.Problem, {"name": "training", "dataset": table}).load()
+
+
+@pytest.mark.parametrize(("heavy", "is_said"), [(1e4, True), (3, False)])
+def test_a_few_rows_with_most_of_the_weight_are_said(heavy, is_said):
+    inputs = np.random.default_rng(0).normal(size=(60, 1))
+    weights = np.array([heavy] * 3 + [1.0] * 56 + [1e-60])
+    table = Table.from_arrays(inputs, Column("y", inputs[:, 0]), weights=weights)
+    remarks = remarks_on(train(table, Choices(evaluations=5), jobs=1))
+    assert any("the 60 rows count as about 3." in remark for remark in remarks) == is_said

@@ -1,5 +1,7 @@
 """How learners are raced and blended, and what that gives on the tables that it is meant for."""
 
+import itertools
+import json
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -19,7 +21,7 @@ from evomlp_learn.stack import Stack
 from evomlp_learn.training import train
 from evomlp_learn.trials import Validation, race
 from evomlp_networks.layers import Dense
-from support import built
+from support import built, write_csv
 
 AXIAL = np.sqrt(2)
 COMPOSITE = np.array(
@@ -104,6 +106,22 @@ def test_a_composite_design_gives_the_quadratic_fits_optimum(seed):
     theirs = quadratic.predict(grid)
     np.testing.assert_allclose(grid[ours.argmax()], grid[theirs.argmax()], atol=0.021)
     assert ours.max() == pytest.approx(theirs.max(), abs=0.05)
+
+
+def test_a_factorial_as_minitab_saves_it_gets_a_sound_estimate(cli):
+    corners = list(itertools.product([-1, 1], repeat=3))
+    noise = np.random.default_rng(0).normal(0, 0.3, 11)
+    rows = [
+        {"CenterPt": abs(a), "A": a, "B": b, "C": c, "y": 50 + 5 * a + 3 * b + 2 * a * b + error}
+        for (a, b, c), error in zip([*corners, *[(0, 0, 0)] * 3], noise, strict=True)
+    ]
+    options = ["--target", "y", "--evaluations", 5, "--jobs", 1, "--json", "--simple"]
+    summary = json.loads(cli("train", write_csv("f.csv", rows), *options).out)
+    assert list(summary["importance"]) == ["A", "B", "C"]
+    assert summary["simple"] == {"network": "a quadratic surface", "cost": 0}
+    assert summary["estimates"]["model"]["score"] > 0.9
+    assert summary["estimates"]["model"]["spread"] < 0.1
+    assert summary["estimates"]["constant"]["score"] == 0
 
 
 def test_a_design_that_is_clearly_not_quadratic_gets_a_blend():

@@ -92,7 +92,18 @@ def test_no_centre_is_a_training_row(distinct):
     scales = np.array([2, 1, 0.1, 0.001])
     centres = blurred_centres(inputs, scales, 300, rng) / scales
     assert len(centres) == distinct
-    assert cdist(centres, inputs).min() > 0.01
+    assert cdist(centres, inputs).min() > 0.05
+
+
+def test_on_a_grid_the_centres_do_not_tell_which_rows_were_known():
+    rng = np.random.default_rng(0)
+    hulls, speeds = rng.normal(size=(24, 5)), np.linspace(-1.6, 1.6, 14)
+    grid = np.column_stack([hulls.repeat(14, axis=0), np.tile(speeds, 24)])
+    known, unknown = np.split(rng.permutation(grid), 2)
+    scales = np.array([0.3] * 5 + [0.1])
+    centres = np.vstack([blurred_centres(known, scales, 300, rng) / scales for _ in range(10)])
+    to_known, to_unknown = (cdist(rows, centres).min(axis=1) for rows in (known, unknown))
+    assert np.mean(to_known[:, None] < to_unknown) < 0.6
 
 
 def test_the_bayesian_networks_matrices_are_those_of_a_numerical_jacobian():
@@ -178,7 +189,6 @@ def test_a_transformed_learner_predicts_the_mean_and_not_the_median():
 )
 def test_held_out_targets_do_not_reach_the_outputs(learner):
     training, held_out = sampled(smooth, 60, 2, 0.1), sampled(smooth, 20, 2, 0.1, seed=1)
-    scrambled = replace(held_out, targets=held_out.targets[::-1])
+    scrambled = replace(held_out, targets=5 - 3 * held_out.targets[::-1])
     fits = [learner.fit(training, rows, np.random.default_rng(0)) for rows in (held_out, scrambled)]
-    # A transform's correction is one number, the same for all rows.
-    assert np.corrcoef(fits[0].outputs[0, :, 0], fits[1].outputs[0, :, 0])[0, 1] > 1 - 1e-9
+    np.testing.assert_array_equal(fits[0].outputs, fits[1].outputs)

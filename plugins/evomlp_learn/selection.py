@@ -14,14 +14,14 @@ from evomlp import Array, Fitness, InputError, Table, Targets
 from evomlp_learn.blending import Blend, best_blend
 from evomlp_learn.candidates import candidates_for
 from evomlp_learn.designs import are_a_design, quadratic_lacks_fit
-from evomlp_learn.measures import score
+from evomlp_learn.direct import clearly_wins, direct_trial
 from evomlp_learn.model import Decision, Member, TrainedModel
 from evomlp_learn.outside import Ellipsoid
 from evomlp_learn.portfolio.learner import Learner
 from evomlp_learn.portfolio.quadratic import Quadratic
 from evomlp_learn.portfolio.rows import Rows
 from evomlp_learn.portfolio.transformed import spans_decades
-from evomlp_learn.recipes import Choices, direct_recipe
+from evomlp_learn.recipes import Choices
 from evomlp_learn.splits import inner_splits
 from evomlp_learn.trials import Trial, Validation, race
 from evomlp_learn.tuning import tune_decision
@@ -30,10 +30,6 @@ from evomlp_networks.layers import Dense
 from evomlp_training.encoding import Encoding, Scaling
 
 SCALING = Scaling(inputs="robust")
-
-_BOOTSTRAP_SAMPLES = 60
-_WINS_NEEDED = 57
-"""A direct recipe must win 95% of the bootstrap samples."""
 
 Candidates = Callable[[Choices, Rows, Targets], Sequence[Learner]]
 """A function that returns the learners to try for one target, given its rows and its form."""
@@ -103,10 +99,10 @@ def build_model(
     outputs = np.hstack([part.blend.outputs for part in parts])
     decision = _decision(table, encoding, measure, outputs, validation)
     tried = max(part.tried for part in parts)
-    direct = None if candidates else _direct_trial(choices, measure, encoding, validation, seeds)
+    direct = None if candidates else direct_trial(choices, measure, encoding, validation, seeds)
     if direct:
         tried += 1
-        if _clearly_wins(direct, outputs, decision, measure, encoding.form, validation, rng):
+        if clearly_wins(direct, outputs, decision, measure, encoding.form, validation, rng):
             parts = [_Part(Blend([(direct, 1.0)]), rows, 1)]
             decision = Decision(least=decision.least)
 
@@ -161,50 +157,6 @@ def _decision(
     rows = validation.held_out_rows[repeats]
     units = rows if table.groups is None else table.groups[rows]
     return tune_decision(measure, outputs[repeats], encoding.targets(table).take(rows), units)
-
-
-def _direct_trial(
-    choices: Choices,
-    measure: Fitness,
-    encoding: Encoding,
-    validation: Validation,
-    seeds: Sequence[int],
-) -> Trial | None:
-    """There is none if a split trains on one class, since AUC and its like need two."""
-    recipe = direct_recipe(choices, measure, encoding.form)
-    if recipe is None:
-        return None
-    targets = validation.rows.targets
-    if not all(np.ptp(targets[rows], axis=0).any() for rows, _ in validation.splits):
-        return None
-    return Trial.on_all_splits(recipe, validation, [*seeds, encoding.form.count])
-
-
-def _clearly_wins(
-    direct: Trial,
-    blend_outputs: Array,
-    blend_decision: Decision,
-    measure: Fitness,
-    form: Targets,
-    validation: Validation,
-    rng: np.random.Generator,
-) -> bool:
-    """Tells whether a direct recipe beats the blend in 95% of bootstrap samples."""
-    held_out = validation.rows.take(validation.held_out_rows)
-    targets = held_out.as_targets(form)
-    repeats = repeated_by_weight(held_out.weights)
-    wins = 0
-    for _ in range(_BOOTSTRAP_SAMPLES):
-        rows = rng.choice(repeats, len(held_out))
-        resampled = targets.take(rows)
-        scores = [
-            score(measure, direct.outputs[rows], resampled, Decision(least=blend_decision.least)),
-            score(measure, blend_outputs[rows], resampled, blend_decision),
-        ]
-        direct_loss, blend_loss = measure.loss(np.array(scores))
-        if direct_loss < blend_loss:
-            wins += 1
-    return wins >= _WINS_NEEDED
 
 
 def _members(parts: list[_Part], validation: Validation) -> list[Member]:

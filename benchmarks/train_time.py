@@ -31,6 +31,7 @@ def tables(rows: int) -> dict[str, pd.DataFrame]:
         "a number": number.round(4),
         "a skewed number": np.exp(number / 2).round(4),
         "two classes": np.where(signal + rng.logistic(0, 0.5, rows) > 1, "high", "low"),
+        "a plane in noise": (x[:, 0] + x[:, 1] + rng.normal(size=rows)).round(4),
     }
     frame = pd.DataFrame(x.round(4)).add_prefix("c")
     return {name: frame.assign(y=target) for name, target in targets.items()}

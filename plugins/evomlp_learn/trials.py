@@ -62,7 +62,8 @@ class Validation:
             return [work(item) for item in items]
         pool = ThreadPoolExecutor(self.threads)
         try:
-            return list(pool.map(work, items))
+            # The slow learners are listed last. Starting with them keeps all threads busy.
+            return list(pool.map(work, reversed(items)))[::-1]
         finally:
             pool.shutdown(wait=False, cancel_futures=True)  # Ctrl-C does not wait for a learner.
 

@@ -218,6 +218,6 @@ def _pooled_score(
 
 
 def _standard_error(bootstrap_scores: Array) -> float:
-    """It is half the middle 68%. On few rows a single sample's R² can be hugely negative."""
+    """Returns half the middle 68%, because on few rows one sample's R² can be hugely negative."""
     finite = bootstrap_scores[np.isfinite(bootstrap_scores)]
     return float(np.ptp(np.quantile(finite, [0.1587, 0.8413])) / 2) if len(finite) else np.nan

@@ -89,6 +89,7 @@ class _Build(NamedTuple):
 def resolve_choices(table: Table, choices: Choices) -> tuple[Fitness, Targets]:
     """Returns the user's measure and the encoded target, or raises InputError for a bad choice."""
     targets = _encoded_target(table)
+    # Resolving the layers and the optimizer makes a bad one fail before any training.
     choices.perceptron((1,), "tanh")
     if choices.optimizer != "auto":
         resolve(Optimizer, choices.optimizer)

@@ -65,7 +65,7 @@ class Validation:
             # The slow learners are listed last. Starting with them keeps all threads busy.
             return list(pool.map(work, reversed(items)))[::-1]
         finally:
-            pool.shutdown(wait=False, cancel_futures=True)  # Ctrl-C does not wait for a learner.
+            pool.shutdown(wait=False, cancel_futures=True)  # After Ctrl-C no further one starts.
 
 
 @dataclass(eq=False)

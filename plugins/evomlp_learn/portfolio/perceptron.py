@@ -13,7 +13,7 @@ from typing import Literal, Self
 import numpy as np
 
 from evomlp import Array
-from evomlp_learn.portfolio.rows import Link
+from evomlp_learn.portfolio.rows import Link, between_extremes
 from evomlp_learn.stack import Ramps, Stack, StackLayer
 from evomlp_networks.layers import Dense
 
@@ -70,7 +70,7 @@ class Features:
         """
         plain = cls.plain(inputs.shape[1])
         sample = inputs[:: 1 + len(inputs) // _ROWS_FOR_KNOTS]
-        is_inner = (sample > sample.min(axis=0)) & (sample < sample.max(axis=0))
+        is_inner = between_extremes(sample)
         numeric = np.flatnonzero(is_inner.any(axis=0))
         pieces = min(pieces, _MOST_RAMPS // max(1, len(numeric)))
         if pieces < 2:

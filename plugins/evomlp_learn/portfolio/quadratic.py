@@ -6,7 +6,7 @@ import numpy as np
 
 from evomlp import Array
 from evomlp_learn.portfolio.learner import Fit, Learner
-from evomlp_learn.portfolio.rows import Rows
+from evomlp_learn.portfolio.rows import Rows, between_extremes
 from evomlp_learn.stack import Products, Stack
 from evomlp_networks.layers import Dense
 
@@ -21,7 +21,7 @@ _SECOND_ORDER_SCALES = (1.0, 0.3, 0.1, 0.01)
 
 def second_order_terms(inputs: Array) -> Products:
     """Returns all pairs of inputs, less the squares of those that have only two values."""
-    has_curvature = ((inputs > inputs.min(axis=0)) & (inputs < inputs.max(axis=0))).any(axis=0)
+    has_curvature = np.count_nonzero(between_extremes(inputs), axis=0) > 0
     firsts, seconds = np.triu_indices(inputs.shape[1])
     is_kept = (firsts != seconds) | has_curvature[firsts]
     return Products(firsts[is_kept].astype(np.int32), seconds[is_kept].astype(np.int32))

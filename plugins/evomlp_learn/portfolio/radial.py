@@ -23,7 +23,7 @@ _NEIGHBOURS = 10
 """A centre starts as the mean of so many distinct rows."""
 _JITTER = 0.5
 """It is then moved at random, by this many of each input's standard deviations. On a grid, a mean
-of neighbours would be a row again. The units overlap so widely that this costs no accuracy."""
+of neighbours would be a row again. The units overlap so widely that this seldom costs accuracy."""
 _ROWS_FOR_CENTRES = 3000
 _MOST_ROWS = 16_000
 _NOISE_FACTORS = (1, 4, 16)

@@ -74,3 +74,11 @@ class Rows:
         if self.link == "sigmoid":
             losses -= np.vecdot(1 - targets, np.log((1 - outputs).clip(_LEAST_PROBABILITY)))
         return losses
+
+
+def between_extremes(inputs: Array) -> Array:
+    """Marks the cells of inputs (rows, inputs) that are neither their column's least nor its most.
+
+    An input without any has at most two values, so it can show no curve or kink.
+    """
+    return (inputs > inputs.min(axis=0)) & (inputs < inputs.max(axis=0))

@@ -19,10 +19,12 @@ from evomlp_benchmark.specs import Size
 from evomlp_learn import load_model
 from evomlp_learn.from_study import choose_run, save_run
 from evomlp_learn.portfolio.rows import Rows
+from evomlp_learn.prediction import read_inputs
 from evomlp_learn.recipes import Choices
 from evomlp_learn.selection import build_model
 from evomlp_learn.training import final_model, resolve_choices
-from evomlp_tables import TableFile
+from evomlp_tables import ReadOptions, TableFile
+from evomlp_tables.opening import open_blocks
 from evomlp_training.encoding import TargetCode
 
 ROOT = Path(__file__).parents[1]
@@ -226,6 +228,13 @@ def weighted_rows(link, count, inputs):
         "softmax": np.eye(3)[np.digitize(values[:, 0], [-0.5, 0.5])],
     }
     return Rows(x, targets[link], rng.uniform(0.2, 1.8, count), link)
+
+
+def outputs_for(model, path):
+    """The model's outputs for a short file, which is read as `predict` reads it."""
+    with open_blocks(Path(path), ReadOptions(), model.kinds, model.reading) as sheets:
+        (sheet,) = sheets
+        return model.outputs(read_inputs(model, sheet)[1])
 
 
 def quick_model(loaded):

@@ -18,12 +18,14 @@ from evomlp_cli import (
     forecast,
     listing,
     new,
+    optimize,
     predict,
     repeats,
     report,
     reproduce,
     run,
     schema,
+    score,
     train,
     validate,
 )
@@ -37,7 +39,7 @@ app = typer.Typer(
 )
 _PANELS = {
     "Studies": (compare, run, reproduce, report, extract),
-    "Models from your own table": (train, predict, forecast, export),
+    "Models from your own table": (train, predict, score, optimize, forecast, export),
     "Your own optimizer": (new, check, audit, benchmark),
     "Reference": (listing, validate, schema),
 }

@@ -9,7 +9,7 @@ from typer import Argument, Option
 from evomlp_cli import options
 
 if TYPE_CHECKING:
-    from evomlp_learn.forecast import Forecast
+    from evomlp_learn.forecasting.forecast import Forecast, Steps
 
 
 def command(
@@ -22,21 +22,35 @@ def command(
         str | None,
         Option(help="Orders the rows. By default the dates, or file order.", metavar="COL"),
     ] = None,
+    others: Annotated[
+        list[str] | None,
+        Option("--with", help="Another column that helps to forecast; repeatable.", metavar="COL"),
+    ] = None,
+    future: options.Future = None,
     lags: Annotated[
         int | None,
         Option(
             help="How many past values the network sees. By default 12, or a season.", metavar="N"
         ),
     ] = None,
-    horizon: Annotated[int, Option(help="How many steps ahead.", metavar="N")] = 1,
+    horizon: Annotated[
+        int | None,
+        Option(help="How many steps. By default 1, or all with future values.", metavar="N"),
+    ] = None,
     season: Annotated[
         int | None,
-        Option(
-            help="Steps in a season; 1 for none. By default from the times.", metavar="N", min=1
-        ),
+        Option(help="Steps in a season; 1 for none. By default it is found.", metavar="N", min=1),
     ] = None,
     out: Annotated[
         Path | None, Option(help="Also write the forecast as CSV.", metavar="FILE")
+    ] = None,
+    model: Annotated[
+        Path | None,
+        Option(
+            "--model",
+            help="The model file, with its report beside it. By default FILE-forecast.model.",
+            metavar="MODEL",
+        ),
     ] = None,
     optimizer: options.OptimizerName = "auto",
     evaluations: options.Evaluations = None,
@@ -52,17 +66,25 @@ def command(
     missing: options.Missing = None,
     number: options.AsNumber = None,
 ) -> None:
-    """Forecast a series, beside the naive forecast."""
+    """Forecast a series beside the naive forecast, and save its model and a report."""
+    from dataclasses import replace
+
     from evomlp_cli import outputs, terminal
-    from evomlp_learn.forecast import forecast
+    from evomlp_learn.forecasting.forecast import forecast
+    from evomlp_learn.forecasting.later_rows import future_of, with_future
+    from evomlp_learn.forecasting.saved import SavedForecaster, save_forecaster
+    from evomlp_learn.forecasting.series import read_series
     from evomlp_learn.recipes import Choices
-    from evomlp_learn.series import read_series
+    from evomlp_learn.reports import forecast_report
     from evomlp_tables import ReadOptions
 
-    if out:
-        outputs.check_writable(out, file)
+    paths = _paths(out, model, file, future)
     read_options = ReadOptions(**options.given(context, ReadOptions))
-    series = read_series(file, read_options, target, time, number or ())
+    series = read_series(file, read_options, target, time, number or (), others or ())
+    assert series.form
+    ahead = future_of(future, read_options, series.form, series.ending)
+    columns, horizon = with_future(series.others, len(series.values), ahead, horizon, usual=1)
+    series = replace(series, others=columns)
     notes = list(series.notes)
     if season is None:
         season = series.season()
@@ -71,91 +93,84 @@ def command(
 
     choices = Choices(**options.given(context, Choices))
     with terminal.progress("models") as progress:
-        result = forecast(series.values, lags, horizon, choices, season, jobs, progress)
-    times = series.next_times(horizon)
-    steps = _steps(result, times)
-    if out:
-        _write_csv(steps, out)
+        result = forecast(series.values, lags, horizon, choices, season, jobs, progress, columns)
+    result = replace(result, times=series.next_times(horizon))
+    if "forecast" in paths:
+        write_csv(result, paths["forecast"])
+    if "model" in paths:
+        with outputs.writing(paths["model"]) as draft:
+            save_forecaster(SavedForecaster.of(series, result), draft)
+    if "report" in paths:
+        with outputs.writing_text(paths["report"]) as stream:
+            stream.write(forecast_report.report_on(series, result, season, notes, file.name))
 
     if json:
-        errors = {name: by_step.tolist() for name, by_step in result.errors.items()}
-        terminal.say_json(
-            {
-                "read": notes,
-                "won": result.won,
-                "lags": result.lags,
-                "season": season,
-                "mean_absolute_error": errors,
-                "forecast": steps,
-            }
-        )
-        return
-    terminal.say(f"{file.name} was read as:")
-    terminal.say_indented(notes)
-    terminal.say(f"\nWhat won: {result.won}")
-    _show_table(series.name, times, result)
-    terminal.say(_verdict(result))
+        written = {key: str(path) for key, path in paths.items() if key != "forecast"}
+        terminal.say_json(written | {"read": notes, "season": season} | _as_json(result))
+    else:
+        terminal.say(f"{file.name} was read as:")
+        terminal.say_indented(notes)
+        _show(series.name, result)
+        terminal.say_written(paths)
+
+
+def _paths(
+    out: Path | None, model: Path | None, file: Path, future: Path | None
+) -> dict[str, Path]:
+    """Returns the checked paths of the forecast, the model and the report, if they are written."""
+    import os
+
+    from evomlp import InputError
+    from evomlp_cli import outputs
+
+    inputs = [file, future] if future else [file]
+    if out and out.suffix == ".model" and not model:
+        out, model = None, out
     if out:
-        terminal.say(f"\nForecast: {out}")
+        outputs.check_writable(out, *inputs)
+    if not model:
+        # Its name differs from that of a model which `train` has made of the same table.
+        is_a_file = out and (out.is_file() or not out.exists())
+        model = (out.parent if out and is_a_file else Path()) / f"{file.stem}-forecast.model"
+        if not os.access(model.parent, os.W_OK):
+            return {"forecast": out} if out else {}
+    outputs.check_writable(model, *inputs)
+    paths = {"forecast": out, "model": model, "report": outputs.beside(model, ".html", *inputs)}
+    if out and out.resolve() in [path.resolve() for path in (model, paths["report"]) if path]:
+        raise InputError(f"--out {out} is also the model or its report; choose another name")
+    return {key: path for key, path in paths.items() if path}
 
 
-def _steps(result: "Forecast", times: list[str] | None) -> list[dict[str, Any]]:
-    """Returns one record for each step ahead, as the CSV and the JSON hold it."""
-    from evomlp_report.document import rounded
-
-    steps = []
-    for index in range(len(result.values)):
-        step: dict[str, Any] = {"step": index + 1}
-        if times:
-            step["time"] = times[index]
-        step["forecast"] = rounded(result.values[index])
-        step["low"] = rounded(result.low[index])
-        step["high"] = rounded(result.high[index])
-        steps.append(step)
-    return steps
-
-
-def _write_csv(steps: list[dict[str, Any]], path: Path) -> None:
+def write_csv(steps: "Steps", path: Path | None) -> None:
+    """Writes a line for each step, to a file or to standard output."""
     import csv
 
     from evomlp_cli import outputs
 
-    # The stream turns each "\n" into the platform's line ending.
-    with outputs.writing(path) as draft, draft.open("w", encoding="utf-8") as stream:
-        writer = csv.DictWriter(stream, list(steps[0]), lineterminator="\n")
+    records = steps.records()
+    with outputs.writing_text(path) as stream:
+        writer = csv.DictWriter(stream, list(records[0]), lineterminator="\n")
         writer.writeheader()
-        writer.writerows(steps)
+        writer.writerows(records)
 
 
-def _show_table(series_name: str, times: list[str] | None, result: "Forecast") -> None:
+def _as_json(result: "Forecast") -> dict[str, Any]:
+    return {
+        "won": result.won,
+        "lags": result.lags,
+        "remarks": result.remarks,
+        "mean_absolute_error": {name: own.tolist() for name, own in result.errors.items()},
+        "forecast": result.records(),
+    }
+
+
+def _show(name: str, result: "Forecast") -> None:
     from evomlp_cli import terminal
-    from evomlp_report.document import Cell, Number, ReportTable
+    from evomlp_learn.reports import forecast_report
 
-    header = ["time" if times else "step", "forecast", "low", "high"]
-    header += [f"{name} MAE" for name in result.errors]
-    labels = times or [str(index + 1) for index in range(len(result.values))]
-    columns = [result.values, result.low, result.high, *result.errors.values()]
-    rows: list[list[Cell]] = [
-        [label, *map(Number, figures)] for label, *figures in zip(labels, *columns, strict=True)
-    ]
-    caption = f"{series_name}: the forecast, its 80% band, and past errors"
-    terminal.show(ReportTable("", caption, header, rows))
-
-
-def _verdict(result: "Forecast") -> str:
-    """Returns a sentence that compares the model's past errors with the naive forecast's."""
-    from evomlp_report.document import number
-
-    model_error = result.mean_error("model")
-    rival_error = result.mean_error(result.rival)
-    if result.is_clearly_better:
-        comparison = "better"
-    elif model_error < rival_error:
-        comparison = "not clearly better"
-    else:
-        comparison = "no better"
-    return (
-        f"Over {result.origins:,} forecasts in the last part of the series, each from earlier "
-        f"values alone, the mean absolute error was {number(model_error)}: "
-        f"{comparison} than the {result.rival} forecast's {number(rival_error)}."
-    )
+    terminal.say(f"\nWhat won: {result.won}")
+    terminal.show(forecast_report.table_of(name, result))
+    for sentence in forecast_report.verdict(result):
+        terminal.say(sentence)
+    for remark in result.remarks:
+        terminal.say(remark, "yellow")

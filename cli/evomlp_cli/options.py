@@ -96,6 +96,14 @@ FigureWidth = Annotated[
     float, Option(help="Of the figures; one column has about 84.", metavar="MM", min=70, max=300)
 ]
 FigureDpi = Annotated[int, Option(help="Of the figures as PNG.", metavar="N", min=50, max=1200)]
+ModelFile = Annotated[Path, typer.Argument(help="A model file.", show_default=False)]
+Code = Annotated[
+    Path | None, Option(help="The Python file of a model that is not installed.", metavar="FILE")
+]
+Future = Annotated[
+    Path | None,
+    Option(help="A table with the future values of a forecast's other columns.", metavar="FILE"),
+]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 OptimizerName = Annotated[str, Option(help="auto, or one optimizer to train with.", metavar="NAME")]
 Evaluations = Annotated[

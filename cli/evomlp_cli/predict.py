@@ -10,7 +10,7 @@ from evomlp_cli import options
 
 def command(
     context: typer.Context,
-    model: Annotated[Path, typer.Argument(help="A model file.", show_default=False)],
+    model: options.ModelFile,
     file: Annotated[
         Path,
         typer.Argument(help="A table with the model's columns, in any order.", show_default=False),
@@ -19,10 +19,14 @@ def command(
         Path | None,
         typer.Option(help="The CSV to write. By default, standard output.", metavar="FILE"),
     ] = None,
-    code: Annotated[
-        Path | None,
-        typer.Option(help="The Python file of a model that is not installed.", metavar="FILE"),
+    explain: Annotated[
+        bool, typer.Option("--explain", help="Add what each input contributes to a prediction.")
+    ] = False,
+    horizon: Annotated[
+        int | None, typer.Option(help="For the model of a series: how many steps.", metavar="N")
     ] = None,
+    future: options.Future = None,
+    code: options.Code = None,
     encoding: options.Encoding = None,
     separator: options.Separator = None,
     decimal: options.Decimal = None,
@@ -31,27 +35,33 @@ def command(
     sheet: options.Sheet = None,
     missing: options.Missing = None,
 ) -> None:
-    """Predict each row of a table."""
-    import io
-    import sys
-
-    from evomlp_cli import outputs, terminal
-    from evomlp_learn import load_model
+    """Predict each row of a table, or continue a forecast from newer data."""
+    from evomlp import InputError
+    from evomlp_cli import forecast, outputs, terminal
+    from evomlp_learn import TrainedModel, load_model
+    from evomlp_learn.forecasting.later_rows import future_of
     from evomlp_learn.prediction import predict_file
     from evomlp_tables import ReadOptions
 
     if out:
-        outputs.check_writable(out, model, file)
-    trained_model = load_model(model, code)
+        outputs.check_writable(out, model, file, *filter(None, [future]))
+    loaded = load_model(model, code)
     read_options = ReadOptions(**options.given(context, ReadOptions))
-    predictions = predict_file(trained_model, file, read_options)
+    if isinstance(loaded, TrainedModel):
+        if horizon is not None or future:
+            raise InputError("--horizon and --future are for a model from `evomlp forecast`")
+        with outputs.writing_text(out) as stream:
+            notes = predict_file(loaded, file, read_options, stream, explain)
+    else:
+        if explain:
+            raise InputError("--explain is for a model of a table; a forecast's report has curves")
+        newer = loaded.read_newer(file, read_options)
+        steps = loaded.continued(
+            newer, future_of(future, read_options, loaded.form, newer.ending), horizon
+        )
+        forecast.write_csv(steps, out)
+        notes = [*newer.notes, *steps.remarks]
     terminal.note(f"{file.name} was read as:")
-    terminal.say_indented(predictions.notes, stderr=True)
-    if not out:
-        if isinstance(sys.stdout, io.TextIOWrapper):
-            sys.stdout.reconfigure(encoding="utf-8")  # Labels are data, whatever the locale.
-        predictions.write_csv(sys.stdout)
-        return
-    with outputs.writing(out) as draft, draft.open("w", encoding="utf-8", newline="") as stream:
-        predictions.write_csv(stream)
-    terminal.say(f"Predictions: {out}")
+    terminal.say_indented(notes, stderr=True)
+    if out:
+        terminal.say(f"Predictions: {out}")

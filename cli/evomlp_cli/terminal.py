@@ -7,10 +7,11 @@ import os
 import re
 import sys
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import BrokenExecutor
 from contextlib import ExitStack, contextmanager, redirect_stdout
 from datetime import timedelta
+from pathlib import Path
 from typing import IO, TextIO
 
 import rich.box
@@ -64,6 +65,13 @@ def _text(text: str, style: str = "") -> Text:
 def say(text: str = "", style: str = "") -> None:
     """Prints a line of results to standard output, in a Rich style such as "bold"."""
     _console(stderr=False).print(_text(text, style))
+
+
+def say_written(paths: Mapping[str, Path]) -> None:
+    """Prints the files that a command wrote, each after its key in the JSON."""
+    say()
+    for key, path in paths.items():
+        say(f"{key.replace('_', ' ').capitalize()}: {path}")
 
 
 def note(text: str, style: str = "") -> None:

@@ -10,6 +10,8 @@ from evomlp_cli import options
 
 if TYPE_CHECKING:
     from evomlp_learn.recipes import Choices
+    from evomlp_learn.training import Training
+    from evomlp_tables import LoadedTable
 
 
 def command(
@@ -21,7 +23,11 @@ def command(
         ),
     ],
     out: Annotated[
-        Path | None, Option(help="The model file. By default FILE.model, here.", metavar="MODEL")
+        Path | None,
+        Option(
+            help="The model file. By default FILE.model, here. Its report goes beside it.",
+            metavar="MODEL",
+        ),
     ] = None,
     metric: Annotated[
         str | None,
@@ -66,7 +72,7 @@ def command(
     sheet: options.Sheet = None,
     missing: options.Missing = None,
 ) -> None:
-    """Train and validate a model on your own table."""
+    """Train and validate a model on your own table, and write a report on it."""
     from dataclasses import replace
 
     from evomlp import InputError
@@ -74,6 +80,7 @@ def command(
     from evomlp_learn import save_model
     from evomlp_learn.measures import cost_matrix
     from evomlp_learn.training import train
+    from evomlp_learn.verdicts import doubts_on
     from evomlp_tables import TableFile
 
     if cost and metric not in (None, "cost"):
@@ -94,19 +101,42 @@ def command(
         choices = choices.model_copy(update={"metric": cost_matrix(cost, table.target.levels)})
     out = out or Path(f"{file.stem}.model")
     outputs.check_writable(out, file)
+    report, tested = (outputs.beside(out, ending, file) for ending in (".html", ".out-of-fold.csv"))
     dependence = loaded.dependence
     independent_table = loaded.independent if dependence and dependence.random else None
     with terminal.progress("models") as progress:
         training = train(table, choices, jobs, progress, independent_table)
+    about = training.model.about | {"doubts": doubts_on(training)}
+    if loaded.weight:
+        about["weight"] = loaded.weight
+    training = training.with_model(replace(training.model, reading=loaded.schema, about=about))
     with outputs.writing(out) as draft:
-        save_model(replace(training.model, reading=loaded.schema), draft)
+        save_model(training.model, draft)
+    written = {"model": out}
+    if report and tested:
+        _write_report(training, loaded, file.name, report, tested)
+        written |= {"report": report, "out_of_fold": tested}
 
     if json:
+        paths = {name: str(path) for name, path in written.items()}
         summary = training_summary.as_json(training, dependence)
-        terminal.say_json({"model": str(out), "read": list(table.notes)} | summary)
+        terminal.say_json(paths | {"read": list(table.notes)} | summary)
     else:
         training_summary.show(training, dependence)
-        terminal.say(f"\nModel: {out}")
+        terminal.say_written(written)
+
+
+def _write_report(
+    training: "Training", loaded: "LoadedTable", source: str, report: Path, tested: Path
+) -> None:
+    from evomlp_cli import outputs
+    from evomlp_learn.reports.model_report import report_on
+    from evomlp_learn.reports.out_of_fold import write_out_of_fold
+
+    with outputs.writing_text(tested) as stream:
+        write_out_of_fold(training, loaded, stream)
+    with outputs.writing_text(report) as stream:
+        stream.write(report_on(training, loaded.dependence, source, tested.name))
 
 
 def _choices(context: typer.Context, hidden: str | None) -> "Choices":

@@ -6,8 +6,9 @@ scikit-learn estimators.
 
 from typing import TYPE_CHECKING
 
+from evomlp_learn.loading import load_model
 from evomlp_learn.model import TrainedModel
-from evomlp_learn.model_file import load_model, save_model
+from evomlp_learn.model_file import save_model
 
 if TYPE_CHECKING:
     from evomlp_learn.estimators import EvoMLPClassifier, EvoMLPRegressor

@@ -42,6 +42,12 @@ class Blend:
         """Its outputs on the held-out rows."""
         return np.sum([share * self._sharpened(trial.outputs) for trial, share in self.shares], 0)
 
+    @property
+    def disagreement(self) -> Array:
+        """The standard deviation of its learners' numbers on the held-out rows."""
+        mean = self.outputs
+        return np.sqrt(sum(share * np.square(trial.outputs - mean) for trial, share in self.shares))
+
     def sharpen(self, network: Stack) -> Stack:
         """Returns one of its trials' networks with the sharpness in its last layer."""
         *layers, last = network.layers

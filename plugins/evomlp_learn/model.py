@@ -7,9 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from evomlp import Array, Column, InputError, Options, Predictor
+from evomlp import Array, Column, ColumnKind, InputError, Options, Predictor
 from evomlp.data import decide
+from evomlp_learn.intervals import Margin
 from evomlp_learn.outside import Ellipsoid, why_outside
+from evomlp_learn.region import Region
 from evomlp_learn.stack import Stack
 from evomlp_tables import TableSchema
 from evomlp_tables.labels import Spellings
@@ -67,7 +69,9 @@ class TrainedModel:
         decision: The rule that turns the average into a prediction.
         about: Free-form JSON on how the model was made.
         reading: How the training table was read, so that new files are read alike.
-        ellipsoid: Where the training rows lie, if that is known.
+        ellipsoid: Beyond it a row is unlike the training rows, if that is known.
+        margins: Of each target's interval. There are none for classes, or if they are not known.
+        region: Where the training rows lie, if that is known.
 
     Example:
         >>> import numpy as np
@@ -87,6 +91,8 @@ class TrainedModel:
     about: dict[str, Any] = field(default_factory=dict)
     reading: TableSchema = field(default_factory=TableSchema)
     ellipsoid: Ellipsoid | None = None
+    margins: Sequence[Margin] = ()
+    region: Region | None = None
 
     @property
     def classes(self) -> tuple[str, ...]:
@@ -99,11 +105,38 @@ class TrainedModel:
         return [code.name for code in self.encoding.target_codes]
 
     @property
+    def kinds(self) -> dict[str, ColumnKind]:
+        """The kind of each column that it predicts from, by the column's name."""
+        return {code.name: code.kind for code in self.encoding.columns}
+
+    @property
+    def suffixes(self) -> list[str]:
+        """What follows "prediction", "low" and "high": nothing, or "_<target>" for several."""
+        return [f"_{name}" for name in self.targets] if len(self.targets) > 1 else [""]
+
+    @property
     def prediction_names(self) -> list[str]:
         """What its predictions are called: "prediction", or "prediction_<target>" for several."""
-        if len(self.targets) == 1:
-            return ["prediction"]
-        return [f"prediction_{name}" for name in self.targets]
+        return [f"prediction{suffix}" for suffix in self.suffixes]
+
+    def predict(self, frame: Any, explain: bool = False) -> Any:
+        """Predicts each row of a pandas DataFrame, as `evomlp predict` does those of a file.
+
+        Args:
+            frame: A DataFrame with the model's columns in any order, or what makes one, such as a
+                dict of lists. An array has them in the order of training.
+            explain: Whether to add each input's contribution.
+
+        Returns:
+            A DataFrame with the same index. It has `prediction`; `low` and `high`, or a
+            `probability_<class>` for each class; and `outside`.
+
+        Raises:
+            InputError: If a column is absent, or cannot be read as it was in training.
+        """
+        from evomlp_learn.frames import predict_frame
+
+        return predict_frame(self, frame, explain)
 
     @cached_property
     def spellings(self) -> dict[str, Spellings]:
@@ -185,6 +218,54 @@ class TrainedModel:
         """Returns the predictors' average (rows, outputs) for encoded inputs (rows, inputs)."""
         weighted = [member.share * member.predictor.outputs(inputs) for member in self.members]
         return np.sum(weighted, axis=0)
+
+    def average_and_margins(self, inputs: Array) -> tuple[Array, Array]:
+        """Returns `average`, and how far each target's interval reaches on each side of it.
+
+        Those margins (rows, targets) are in the targets' units, and NaN if the model has none.
+        """
+        if not self.margins:
+            return self.average(inputs), np.full((len(inputs), len(self.targets)), np.nan)
+        each = np.array([member.predictor.outputs(inputs) for member in self.members])
+        weighted = np.array([member.share for member in self.members])[:, None, None] * each
+        average = weighted.sum(axis=0)
+        # In this form of the variance, members that give 0 for another's target add nothing.
+        disagreement = np.sqrt(np.maximum((weighted * each).sum(axis=0) - average**2, 0))
+        margins = [
+            margin(inputs, average[:, index], disagreement[:, index])
+            for index, margin in enumerate(self.margins)
+        ]
+        return average, np.column_stack(margins) * self.encoding.form.scale
+
+    def predicted_columns(self, inputs: Array) -> dict[str, Array]:
+        """Maps encoded inputs (rows, inputs) to predictions and intervals or probabilities."""
+        outputs, margins = self.average_and_margins(inputs)
+        predicted = self.predictions(outputs)
+        if self.classes:
+            return self.columns_of_classes(predicted, self.probabilities(outputs))
+        return self.columns_of_numbers(predicted.reshape(margins.shape), margins)
+
+    def columns_of_classes(self, decided: Array, probabilities: Array) -> dict[str, Array]:
+        """Returns the labels of class indices (rows,), and probabilities, under their names."""
+        columns = {"prediction": np.array(self.classes, object)[decided]}
+        for name, values in zip(self.classes, probabilities.T, strict=True):
+            columns[f"probability_{name}"] = values.round(9)
+        return columns
+
+    def columns_of_numbers(self, predicted: Array, margins: Array) -> dict[str, Array]:
+        """Returns predictions (rows, targets) and the ends of their intervals, by name."""
+        low, high = self.decision.bounded(predicted - margins), predicted + margins
+        columns = dict(zip(self.prediction_names, predicted.T, strict=True))
+        for index, suffix in enumerate(self.suffixes):
+            columns |= {f"low{suffix}": low[:, index], f"high{suffix}": high[:, index]}
+        return columns
+
+    def numbers(self, inputs: Array) -> Array:
+        """Maps encoded inputs to a column for each class's probability or each target's value."""
+        outputs = self.average(inputs)
+        if self.classes:
+            return self.probabilities(outputs)
+        return self.predictions(outputs).reshape(len(inputs), -1)
 
     def predictions(self, outputs: Array) -> Array:
         """Turns outputs into predictions.

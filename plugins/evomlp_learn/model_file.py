@@ -8,7 +8,8 @@ import io
 import json
 import zipfile
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -22,11 +23,13 @@ from evomlp.references import describe, resolve
 from evomlp.system.files import replacing
 from evomlp.system.privacy import without_folders
 from evomlp.usercode import scripts
+from evomlp_learn.intervals import Margin
 from evomlp_learn.migration import manifest_from_format_1
 from evomlp_learn.model import Decision, Member, TrainedModel
 from evomlp_learn.outside import Ellipsoid
+from evomlp_learn.region import Region
 from evomlp_learn.stack import Stack
-from evomlp_learn.stored_layers import StackEntry, arrays_of
+from evomlp_learn.stored_layers import MarginEntry, StackEntry, arrays_of, entries_of
 from evomlp_mlp import MLP
 from evomlp_tables import TableSchema
 from evomlp_training.assessment import probe
@@ -97,6 +100,8 @@ class Manifest(Options):
     decision: Decision
     reading: TableSchema
     ellipsoid: Ellipsoid | None = None
+    margins: tuple[MarginEntry, ...] = ()
+    region: Region | None = None
     about: dict[str, Any]
 
     @model_validator(mode="after")
@@ -112,6 +117,10 @@ class Manifest(Options):
             raise ValueError("the decision does not fit the targets")
         if self.ellipsoid and not self.ellipsoid.fits(self.encoding):
             raise ValueError("the ellipsoid does not fit the encoding")
+        if self.region and not self.region.fits(self.encoding):
+            raise ValueError("the region does not fit the encoding")
+        if self.margins and (len(self.margins) != len(codes) or codes[0].classes):
+            raise ValueError("the intervals do not fit the targets")
         return self
 
 
@@ -122,28 +131,40 @@ def save_model(model: TrainedModel, path: str | Path) -> None:
         model: The model to save.
         path: Where to write. It holds either its old file or the whole new one at any moment.
     """
+    write_model_file(path, *stored_form(model))
+
+
+def stored_form(model: TrainedModel) -> tuple[Manifest, dict[str, Array]]:
+    """Returns a model's manifest, and its arrays by the names of their files."""
     entries: list[MemberEntry | StackEntry] = []
     arrays: dict[str, Array] = {}
     for index, member in enumerate(model.members):
         predictor = member.predictor
         if isinstance(predictor, Stack):
-            entries.append(StackEntry.of(predictor, member.share))
-            arrays |= arrays_of(predictor, index)
+            entries.append(StackEntry(layers=entries_of(predictor), share=member.share))
+            arrays |= arrays_of(predictor, f"layer-{index}")
         else:
             outputs = probe(predictor, model.encoding.width)
             entries.append(
                 MemberEntry.of(describe(predictor.model), member.share, predictor.state, outputs)
             )
             arrays |= arrays_of_a_predictor(predictor.point, predictor.state, index)
+    for index, margin in enumerate(model.margins):
+        arrays |= arrays_of(margin.noise, f"margin-{index}")
     manifest = Manifest(
         encoding=model.encoding,
         members=tuple(entries),
         decision=model.decision,
         reading=model.reading,
         ellipsoid=model.ellipsoid,
+        margins=tuple(
+            MarginEntry(layers=entries_of(margin.noise), per_disagreement=margin.per_disagreement)
+            for margin in model.margins
+        ),
+        region=model.region,
         about=model.about,
     )
-    write_model_file(path, manifest, arrays)
+    return manifest, arrays
 
 
 def arrays_of_a_predictor(
@@ -156,7 +177,7 @@ def arrays_of_a_predictor(
     return arrays
 
 
-def write_model_file(path: str | Path, manifest: Manifest, arrays: Mapping[str, Array]) -> None:
+def write_model_file(path: str | Path, manifest: Options, arrays: Mapping[str, Array]) -> None:
     """Writes a manifest with its members' arrays, and so needs no model's code."""
     with replacing(Path(path)) as draft, zipfile.ZipFile(draft, "w") as archive:
         _write_entry(archive, _MANIFEST, manifest.model_dump_json(indent=1))
@@ -175,34 +196,22 @@ def _write_entry(archive: zipfile.ZipFile, name: str, content: str | bytes) -> N
     archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
 
 
-def load_model(path: str | Path, code: Code = None) -> TrainedModel:
-    """Reads a model file of this format or an earlier one.
+@contextmanager
+def open_model_file(path: str | Path) -> Iterator[tuple[dict[str, Any], zipfile.ZipFile]]:
+    """Opens a model file of any kind. What fails within the block is blamed on the file.
 
-    Args:
-        path: A file from `evomlp train`, `evomlp extract`, `save_model` or an estimator's `save`.
-        code: For a model that is not installed, the Python file that defines it, or its class.
-
-    Returns:
-        The model, ready to predict.
+    Yields:
+        The content of its model.json, and the archive.
 
     Raises:
-        InputError: If the file is unreadable, damaged, not a model file, or of a newer format.
-
-    Example:
-        >>> import tempfile
-        >>> from evomlp_learn import EvoMLPClassifier
-        >>> estimator = EvoMLPClassifier("lbfgs", evaluations=20)
-        >>> model = estimator.fit([[0], [1]] * 10, ["no", "yes"] * 10).model_
-        >>> with tempfile.TemporaryDirectory() as folder:
-        ...     save_model(model, f"{folder}/my.model")
-        ...     load_model(f"{folder}/my.model").classes
-        ('no', 'yes')
+        InputError: If the file is unreadable, damaged, or not a model file.
     """
     try:
         with Path(path).open("rb") as stream:
             if stream.read(2) != b"PK":
                 raise InputError(f"{path} is not an evomlp model file")
-            return _read_model(zipfile.ZipFile(stream), path, code)
+            archive = zipfile.ZipFile(stream)
+            yield _read_json(archive, path), archive
     except InputError:
         raise
     except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
@@ -214,32 +223,9 @@ def load_model(path: str | Path, code: Code = None) -> TrainedModel:
         ) from error
 
 
-def _read_model(archive: zipfile.ZipFile, path: str | Path, code: Code) -> TrainedModel:
+def _read_json(archive: zipfile.ZipFile, path: str | Path) -> dict[str, Any]:
     if sum(info.file_size for info in archive.infolist()) > MAX_UNPACKED_BYTES:
         raise InputError(f"{path} unpacks to more than 1 GB, which is the limit for a model file")
-    manifest = _read_manifest(archive, path)
-    members = []
-    for index, entry in enumerate(manifest.members):
-        if isinstance(entry, StackEntry):
-            widths = manifest.encoding.width, manifest.encoding.form.values.shape[1]
-            stack = entry.read(index, partial(_read_array, archive), widths)
-            members.append(Member(stack, entry.share))
-            continue
-        model = _model_of(entry, path, code)
-        predictor = _read_predictor(archive, index, entry, model, manifest.encoding)
-        _require_the_same_code(predictor, entry, manifest.encoding, path)
-        members.append(Member(predictor, entry.share))
-    return TrainedModel(
-        manifest.encoding,
-        members,
-        manifest.decision,
-        manifest.about,
-        manifest.reading,
-        manifest.ellipsoid,
-    )
-
-
-def _read_manifest(archive: zipfile.ZipFile, path: str | Path) -> Manifest:
     stored = None
     if _MANIFEST in archive.namelist():
         stored = json.loads(archive.read(_MANIFEST))
@@ -251,9 +237,45 @@ def _read_manifest(archive: zipfile.ZipFile, path: str | Path) -> Manifest:
             f"{path} has the newer format {version}, "
             f"and this evomlp reads up to {VERSION}; upgrade it"
         )
-    if version == 1:
-        stored = manifest_from_format_1(stored)
-    return Manifest.model_validate(stored)
+    return manifest_from_format_1(stored) if version == 1 else stored
+
+
+def read_model(
+    manifest: Manifest,
+    archive: zipfile.ZipFile,
+    path: str | Path,
+    code: Code = None,
+    prefix: str = "",
+) -> TrainedModel:
+    """Returns the model that a manifest describes, from the files in an archive with a prefix."""
+    encoding, read = manifest.encoding, partial(read_array, archive)
+    members = []
+    for index, entry in enumerate(manifest.members):
+        if isinstance(entry, StackEntry):
+            widths = encoding.width, encoding.form.values.shape[1]
+            members.append(Member(entry.stack(f"{prefix}layer-{index}", read, widths), entry.share))
+            continue
+        model = _model_of(entry, path, code)
+        predictor = _read_predictor(archive, index, entry, model, encoding)
+        _require_the_same_code(predictor, entry, encoding, path)
+        members.append(Member(predictor, entry.share))
+    margins = [
+        Margin(
+            own.stack(f"{prefix}margin-{index}", read, (encoding.width + 1, 1)),
+            own.per_disagreement,
+        )
+        for index, own in enumerate(manifest.margins)
+    ]
+    return TrainedModel(
+        encoding,
+        members,
+        manifest.decision,
+        manifest.about,
+        manifest.reading,
+        manifest.ellipsoid,
+        margins,
+        manifest.region,
+    )
 
 
 def _model_of(entry: MemberEntry, path: str | Path, code: Code) -> Model:
@@ -278,7 +300,7 @@ def _model_of(entry: MemberEntry, path: str | Path, code: Code) -> Model:
 def _read_predictor(
     archive: zipfile.ZipFile, index: int, entry: MemberEntry, model: Model, encoding: Encoding
 ) -> Predictor:
-    point = _read_array(archive, f"weights-{index}.npy")
+    point = read_array(archive, f"weights-{index}.npy")
     targets = encoding.form
     dimension = len(point)
     if type(model) is MLP:
@@ -286,13 +308,14 @@ def _read_predictor(
     if point.shape != (dimension,) or point.dtype != "<f8" or not np.isfinite(point).all():
         raise ValueError(f"the weights of member {index} do not fit it")
     state = {
-        name: _read_array(archive, f"state-{index}-{position}.npy")
+        name: read_array(archive, f"state-{index}-{position}.npy")
         for position, name in enumerate(entry.state)
     }
     return Predictor(model, point, targets, state)
 
 
-def _read_array(archive: zipfile.ZipFile, name: str) -> Array:
+def read_array(archive: zipfile.ZipFile, name: str) -> Array:
+    """Returns the array in one file of an open model file."""
     return np.lib.format.read_array(io.BytesIO(archive.read(name)), allow_pickle=False)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from evomlp import Array, Column, Options
 from evomlp_training.encoding import CategoryCode, Encoding, NumberCode
 
-_MARGIN = 0.1
+MARGIN = 0.1
 """A value may pass the training range by this share of it, as ordinary new rows often do."""
 _MAX_COLUMNS = 100
 _MIN_ROWS = 30
@@ -41,7 +41,7 @@ class Ellipsoid(Options):
         if not 2 <= len(indices) <= _MAX_COLUMNS:
             return None
         rows = slice(None, None, 1 + len(columns[0].values) // _MAX_ROWS)
-        inputs = _scaled_matrix(encoding, [column.take(rows) for column in columns], indices)
+        inputs = scaled_matrix(encoding, [column.take(rows) for column in columns], indices)
         inputs = inputs[np.isfinite(inputs).all(axis=1)]
         if len(inputs) < max(_MIN_ROWS, _MIN_ROWS_PER_COLUMN * len(indices)):
             return None
@@ -71,14 +71,18 @@ class Ellipsoid(Options):
             and size > 1
         )
 
+    def terms(self, encoding: Encoding, columns: Sequence[Column]) -> Array:
+        """Returns what each number adds to each row's squared distance, as (rows, numbers)."""
+        centred = scaled_matrix(encoding, columns, self.columns) - self.mean
+        return (centred @ np.array(self.precision)) * centred
+
     def reasons(self, encoding: Encoding, columns: Sequence[Column]) -> Iterator[tuple[int, str]]:
         """Yields each complete row that lies outside, with a reason that names two columns.
 
         Those are the columns that add most to the row's distance.
         """
         names = [encoding.columns[index].name for index in self.columns]
-        centred = _scaled_matrix(encoding, columns, self.columns) - self.mean
-        terms = (centred @ np.array(self.precision)) * centred
+        terms = self.terms(encoding, columns)
         for row in np.flatnonzero(terms.sum(axis=1) > 1).tolist():
             first, second = np.argsort(-terms[row])[:2]
             pair = f"{names[first]} and {names[second]}"
@@ -144,7 +148,7 @@ def _unusual_numbers(code: NumberCode, column: Column) -> Iterator[tuple[int, st
         bounds = "the training range"
     else:
         low, high = code.seen
-        margin = _MARGIN * (high - low)
+        margin = MARGIN * (high - low)
         is_far = (column.values < low - margin) | (column.values > high + margin)
         bounds = f"the training range of {_format_value(code, low)} to {_format_value(code, high)}"
     for row in np.flatnonzero(is_far).tolist():
@@ -157,7 +161,7 @@ def _format_value(code: NumberCode, value: float) -> str:
     return f"{value:.7g}"
 
 
-def _scaled_matrix(encoding: Encoding, columns: Sequence[Column], indices: Sequence[int]) -> Array:
+def scaled_matrix(encoding: Encoding, columns: Sequence[Column], indices: Sequence[int]) -> Array:
     """Returns the columns at `indices` as the networks get them, but with NaN for empty cells."""
     matrix = np.empty((len(columns[0].values), len(indices)))
     for position, index in enumerate(indices):

@@ -13,8 +13,9 @@ import numpy as np
 from evomlp import Array, Fitness, InputError, Table, Targets
 from evomlp_learn.blending import Blend, best_blend
 from evomlp_learn.candidates import candidates_for
-from evomlp_learn.designs import are_a_design, quadratic_lacks_fit
+from evomlp_learn.designs import FEW_ROWS, are_a_design, quadratic_lacks_fit
 from evomlp_learn.direct import clearly_wins, direct_trial
+from evomlp_learn.intervals import Margin
 from evomlp_learn.model import Decision, Member, TrainedModel
 from evomlp_learn.outside import Ellipsoid
 from evomlp_learn.portfolio.learner import Learner
@@ -68,7 +69,7 @@ def build_model(
         measure: The user's measure, for which the decision rule is tuned.
         seeds: The integers that determine every split and search.
         candidates: Gives the only learners to try. By default `candidates_for` does, and a search
-            on the measure itself may replace their blend.
+            on the measure itself may replace their blend, and a number gets its interval.
 
     Returns:
         The model. Its `about` says which learners won, of how many, and on how many rows.
@@ -77,8 +78,8 @@ def build_model(
     choices = choices.for_the_blend
     encoding = Encoding.fit(table, SCALING)
     rows = rows_of(table, encoding)
-    is_a_design = choices.allow_any_learner and not candidates and are_a_design(rows)
-    splits = inner_splits(table, rng, is_a_design)
+    as_a_design = choices.allow_any_learner and not candidates and are_a_design(rows)
+    splits = inner_splits(table, rng, as_a_design)
     validation = Validation(rows, splits, rows.weights[None], choices.threads)
     groups = None if table.groups is None else table.groups[validation.held_out_rows]
 
@@ -90,7 +91,7 @@ def build_model(
         if not trials:
             raise InputError("no network gave numbers for the held-out rows; try another optimizer")
         blend = best_blend(trials, own, _cases(rows.weights[validation.held_out_rows], groups))
-        if is_a_design:
+        if as_a_design:
             blend = _or_the_quadratic(blend, own)
         parts.append(
             _Part(blend, own.rows, len(learners), index if table.further_targets else None)
@@ -112,6 +113,7 @@ def build_model(
         decision,
         about={"won": _winners(parts, table), "tried": tried, "rows": len(table)},
         ellipsoid=Ellipsoid.fit(encoding, table.columns),
+        margins=() if candidates or table.target.levels else _margins(parts, validation),
     )
 
 
@@ -119,6 +121,11 @@ def rows_of(table: Table, encoding: Encoding) -> Rows:
     """Returns a table's rows as a learner gets them."""
     inputs = encoding.inputs(table.columns, np.float32)
     return Rows.of(inputs, encoding.targets(table), weights_of(table))
+
+
+def is_a_design(table: Table) -> bool:
+    """Tells whether a table is a designed experiment, without encoding a long one."""
+    return len(table) <= FEW_ROWS and are_a_design(rows_of(table, Encoding.fit(table, SCALING)))
 
 
 def _for_one_target(validation: Validation, index: int, table: Table) -> Validation:
@@ -157,6 +164,16 @@ def _decision(
     rows = validation.held_out_rows[repeats]
     units = rows if table.groups is None else table.groups[rows]
     return tune_decision(measure, outputs[repeats], encoding.targets(table).take(rows), units)
+
+
+def _margins(parts: list[_Part], validation: Validation) -> list[Margin]:
+    held_out = validation.rows.take(validation.held_out_rows)
+    outputs = np.hstack([part.blend.outputs for part in parts])
+    disagreement = np.hstack([part.blend.disagreement for part in parts])
+    return [
+        Margin.fit(held_out.inputs, output, own, target - output, held_out.weights)
+        for output, own, target in zip(outputs.T, disagreement.T, held_out.targets.T, strict=True)
+    ]
 
 
 def _members(parts: list[_Part], validation: Validation) -> list[Member]:

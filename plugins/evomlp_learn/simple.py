@@ -11,6 +11,7 @@ import numpy as np
 
 from evomlp import Array, Table
 from evomlp_learn.candidates import hidden_sizes
+from evomlp_learn.intervals import NORMAL_QUANTILE, Margin
 from evomlp_learn.model import Member, TrainedModel
 from evomlp_learn.portfolio.full_batch import FullBatch
 from evomlp_learn.portfolio.learner import in_words
@@ -18,7 +19,7 @@ from evomlp_learn.portfolio.rows import Rows
 from evomlp_learn.portfolio.transformed import Transform, encoded_zero, spans_decades
 from evomlp_learn.recipes import Choices
 from evomlp_learn.selection import rows_of
-from evomlp_learn.stack import distances
+from evomlp_learn.stack import Stack, distances
 from evomlp_training.encoding import Encoding, NumberCode
 
 _MOST_REAL_ROWS = 12_000
@@ -60,7 +61,24 @@ def simplified(
     network, point = pupil.trained(lessons, rng)
     stack = network.stack(point).then(*undoing)
     about = {"simple": f"{in_words(hidden, model.activation)}, with {network.weights:,} weights"}
-    return replace(blend, members=[Member(stack)], about=blend.about | about)
+    margins = _margins_of_a_pupil(stack, blend, asked, rng)
+    return replace(blend, members=[Member(stack)], about=blend.about | about, margins=margins)
+
+
+def _margins_of_a_pupil(
+    pupil: Stack, blend: TrainedModel, asked: Rows, rng: np.random.Generator
+) -> list[Margin]:
+    """It misses what the blend says, and the blend misses the truth as its own margins tell."""
+    if not blend.margins:
+        return []
+    outputs = pupil.outputs(asked.inputs)
+    taught, margins = blend.average_and_margins(asked.inputs)
+    deviations = margins / blend.encoding.form.scale / NORMAL_QUANTILE
+    errors = taught - outputs + deviations * rng.standard_normal(outputs.shape)
+    return [
+        Margin.fit(asked.inputs, output, np.zeros(len(output)), own, asked.weights)
+        for output, own in zip(outputs.T, errors.T, strict=True)
+    ]
 
 
 def _rows_in_between(real: Rows, encoding: Encoding, rng: np.random.Generator) -> Rows:

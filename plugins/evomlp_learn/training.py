@@ -6,22 +6,25 @@ that never see their test rows.
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from evomlp import Array, Fitness, InputError, Optimizer, Table, Targets
 from evomlp.references import resolve
-from evomlp.sums import count_confusion
 from evomlp.system.parallel import cores, map_in_order
-from evomlp_learn.designs import FEW_ROWS, are_a_design
-from evomlp_learn.estimate import Estimate, SplitResult, estimates_of, evaluate_split, rivals_for
+from evomlp_learn.estimate import SplitResult, estimates_of, evaluate_split, pooled, rivals_for
+from evomlp_learn.intervals import factor_to_cover, is_clearly_short
 from evomlp_learn.measures import resolve_measure, title_of
 from evomlp_learn.model import TrainedModel
+from evomlp_learn.promises import about_the_promises
 from evomlp_learn.recipes import Choices
-from evomlp_learn.selection import SCALING, build_model, rows_of
+from evomlp_learn.region import Region
+from evomlp_learn.selection import SCALING, build_model, is_a_design
 from evomlp_learn.simple import simplified
 from evomlp_learn.splits import LARGE_TABLE, Splits, outer_splits
+from evomlp_learn.tested import MODEL, Estimate, Tested, usual_measures
 from evomlp_learn.weights import effective_rows, weights_of, without_weightless_rows
 from evomlp_training.encoding import Encoding
 
@@ -47,8 +50,9 @@ class Training:
         at_random: The model's estimate if the rows are taken to be independent, or None if that
             was not asked for.
         least_clear_lead: Two standard errors of the model's lead over the constant.
-        actual: The class index or value of each tested row; of several targets, (rows, targets).
-        predicted: The prediction for each tested row.
+        table: The rows that it learnt from.
+        tested_rows: The indices of the tested ones among those.
+        tested: Their targets, and the answers of the contestants.
         importance: By column, how much worse the measure gets when the column is shuffled,
             largest first.
         reliance: The same for the squared error, which also responds to a column that decides
@@ -64,18 +68,51 @@ class Training:
     estimates: dict[str, Estimate]
     at_random: Estimate | None
     least_clear_lead: float
-    actual: Array
-    predicted: Array
+    table: Table
+    tested_rows: Array
+    tested: Tested
     importance: dict[str, float]
     reliance: dict[str, float]
     by_target: dict[str, "Training"] = field(default_factory=dict)
     effective_rows: float | None = None
 
+    def with_model(self, model: TrainedModel) -> "Training":
+        """Returns it with a model that predicts the same, but knows more."""
+        by_target = {name: own.with_model(model) for name, own in self.by_target.items()}
+        return replace(self, model=model, by_target=by_target)
+
     @property
-    def confusion(self) -> Array:
-        """The counts of tested rows, with actual classes as rows and predicted ones as columns."""
-        counts = count_confusion(self.predicted[None], self.actual, len(self.model.classes))
-        return counts[0].astype(int)
+    def targets(self) -> dict[str, "Training"]:
+        """Each target's own figures by its name, whether there is one or several."""
+        return self.by_target or {self.model.targets[0]: self}
+
+    @property
+    def actual(self) -> Array:
+        """The class index or the value of each tested row, for one target."""
+        actual = self.tested.actual
+        return actual.labels if actual.classes else actual.values[:, 0]
+
+    @property
+    def predicted(self) -> Array:
+        """The prediction for each tested row, likewise."""
+        answers = self.tested.answers[MODEL]
+        return answers.decided if self.model.classes else answers.values[:, 0]
+
+    @cached_property
+    def usual_scores(self) -> dict[str, dict[str, float]]:
+        """For one target, each contestant's score by each of the usual measures, by its title."""
+        return {
+            title: {name: self.tested.score(measure, name) for name in self.tested.answers}
+            for title, measure in usual_measures(self.tested.actual).items()
+        }
+
+    @property
+    def widening(self) -> float:
+        """The factor on the model's margins that makes up for too few tested values within them."""
+        tested = self.tested
+        if not is_clearly_short(tested.coverage, effective_rows(tested.weights)):
+            return 1.0
+        return factor_to_cover(tested.errors_in_margins, tested.weights)
 
 
 class _Build(NamedTuple):
@@ -99,7 +136,9 @@ def resolve_choices(table: Table, choices: Choices) -> tuple[Fitness, Targets]:
 def final_model(table: Table, choices: Choices, measure: Fitness, seeds: list[int]) -> TrainedModel:
     """Returns the model that the user asks for: the blend, or the simple network that it taught."""
     blend = build_model(table, choices, measure, seeds)
-    return simplified(blend, table, choices, seeds) if choices.simple else blend
+    model = simplified(blend, table, choices, seeds) if choices.simple else blend
+    region = Region.fit(model.encoding, table.columns, is_a_design(table))
+    return replace(model, region=region)
 
 
 def train(
@@ -137,46 +176,41 @@ def train(
 
     model, all_results = _run_builds(builds, choices, measure, jobs, progress)
     results = all_results[: len(splits)]
-    estimates, error_of_lead = estimates_of(results, splits, table, targets, measure)
+    tested = pooled(results, splits, table, targets, measure)
     at_random = None
     if independent is not None:
-        random_results = all_results[len(splits) :]
-        random_estimates, _ = estimates_of(
-            random_results, random_splits, independent, _encoded_target(independent), measure
-        )
-        at_random = random_estimates["model"]
+        random_results, random_targets = all_results[len(splits) :], _encoded_target(independent)
+        at_random = pooled(
+            random_results, random_splits, independent, random_targets, measure
+        ).estimate(measure)
 
     importance = np.nan_to_num([result.importance for result in results]).mean(axis=0)
-    training = Training(
-        model=_with_estimate(model, estimates["model"], measure, method),
-        measure=measure,
-        method=method,
-        estimates=estimates,
-        at_random=at_random,
-        least_clear_lead=2 * error_of_lead,
-        actual=table.target_values[np.concatenate([test_rows for _, test_rows in splits])],
-        predicted=np.concatenate([result.predicted for result in results]),
-        importance=_by_column(table, importance[:, 0, 0]),
-        reliance=_by_column(table, importance[:, 0, 1]),
-        effective_rows=None if table.weights is None else effective_rows(weights_of(table)),
-    )
-    if not table.further_targets:
-        return training
-    by_target = {}
-    for index, (name, target) in enumerate(zip(model.targets, targets.each, strict=True)):
-        own_results = [result.of_target(index) for result in results]
-        estimates, error_of_lead = estimates_of(own_results, splits, table, target, measure)
-        by_target[name] = replace(
-            training,
+
+    def figures_of(own: Tested, index: int) -> Training:
+        estimates, error_of_lead = estimates_of(own, measure)
+        return Training(
+            model=model,
+            measure=measure,
+            method=method,
             estimates=estimates,
-            at_random=None,
+            at_random=None if index else at_random,
             least_clear_lead=2 * error_of_lead,
-            actual=training.actual[:, index],
-            predicted=training.predicted[:, index],
-            importance=_by_column(table, importance[:, 1 + index, 0]),
-            reliance=_by_column(table, importance[:, 1 + index, 1]),
+            table=table,
+            tested_rows=np.concatenate([test_rows for _, test_rows in splits]),
+            tested=own,
+            importance=_by_column(table, importance[:, index, 0]),
+            reliance=_by_column(table, importance[:, index, 1]),
+            effective_rows=None if table.weights is None else effective_rows(weights_of(table)),
         )
-    return replace(training, by_target=by_target)
+
+    training = figures_of(tested, 0)
+    if table.further_targets:
+        by_target = {
+            name: figures_of(tested.of_target(index), 1 + index)
+            for index, name in enumerate(model.targets)
+        }
+        training = replace(training, by_target=by_target)
+    return training.with_model(_with_what_the_test_showed(training))
 
 
 def _check_size(table: Table) -> None:
@@ -197,8 +231,7 @@ def _encoded_target(table: Table) -> Targets:
 def _outer_splits(table: Table, seed: int) -> tuple[Splits, str]:
     first_rows = table.take(slice(LARGE_TABLE))
     encoding = Encoding.fit(first_rows, SCALING)
-    is_a_design = len(table) <= FEW_ROWS and are_a_design(rows_of(table, encoding))
-    return outer_splits(table, encoding.width, is_a_design, seed)
+    return outer_splits(table, encoding.width, is_a_design(table), seed)
 
 
 def _test_builds(table: Table, splits: Splits, seed: int) -> list[_Build]:
@@ -242,17 +275,25 @@ def _run_build(
     )
 
 
-def _with_estimate(
-    model: TrainedModel, estimate: Estimate, measure: Fitness, method: str
-) -> TrainedModel:
-    """Returns the model with its estimate recorded in `about`."""
+def _with_what_the_test_showed(training: Training) -> TrainedModel:
+    """Returns the model with its promises in `about`, and with margins that are wide enough."""
+    model, estimate, targets = training.model, training.estimates[MODEL], training.targets
     about = {
-        "measure": title_of(measure),
+        "measure": title_of(training.measure),
         "estimate": estimate.score,
         "standard_error": estimate.standard_error,
-        "by": method,
+        "by": training.method,
     }
-    return replace(model, about=model.about | about)
+    about |= about_the_promises(
+        {name: own.tested for name, own in targets.items()},
+        training.measure,
+        {name: own.estimates[MODEL] for name, own in targets.items()},
+    )
+    margins = [
+        margin.widened(own.widening)
+        for margin, own in zip(model.margins, targets.values(), strict=False)
+    ]
+    return replace(model, about=model.about | about, margins=margins)
 
 
 def _by_column(table: Table, values: Array) -> dict[str, float]:

@@ -28,7 +28,38 @@ def remarks_on(training: Training) -> list[str]:
     classes = training.model.classes
     if classes and np.ptp(training.predicted) == 0:
         remarks.append(f"It predicted {classes[training.predicted[0]]} for every tested row.")
-    return [*remarks, *_remarks_on_simple_models(training), *_remarks_on_leaks(training)]
+    remarks += [*_remarks_on_simple_models(training), *_remarks_on_leaks(training)]
+    if training.widening > 1:
+        remarks.append(
+            f"The 90% intervals held only {training.tested.coverage:.0%} of the tested values, "
+            f"so those of the saved model are {training.widening:.2f} times as wide."
+        )
+    return remarks
+
+
+def standing(training: Training) -> str:
+    """Returns a sentence on how the model of one target compares with the simple ones."""
+    if _remarks_on_simple_models(training):
+        return "Heed the warning below."
+    return f"By {title_of(training.measure)}, it is ahead of both."
+
+
+def doubts_on(training: Training) -> list[str]:
+    """Returns a warning for `optimize` on each target that the model has not clearly learnt."""
+    return [
+        f"In training, the model of {name} was not clearly better than a constant, "
+        "so these inputs may be no better than any."
+        for name, own in training.targets.items()
+        if _lead_over_a_constant(own) <= own.least_clear_lead
+    ]
+
+
+def _lead_over_a_constant(training: Training) -> float:
+    score = training.estimates["model"].score
+    sign = 1 if training.measure.higher_is_better else -1
+    lead = sign * (score - training.estimates["constant"].score)
+    # The tested rows' mean is a constant too, and has an R² of 0.
+    return min(lead, score) if title_of(training.measure) == "r2" else lead
 
 
 def _remarks_on_weights(training: Training) -> list[str]:
@@ -47,10 +78,7 @@ def _remarks_on_simple_models(training: Training) -> list[str]:
     title = title_of(training.measure)
     sign = 1 if training.measure.higher_is_better else -1
 
-    lead = sign * (estimate.score - training.estimates["constant"].score)
-    if title == "r2":
-        # The tested rows' mean is a constant too, and has an R² of 0.
-        lead = min(lead, estimate.score)
+    lead = _lead_over_a_constant(training)
     is_clear = lead > training.least_clear_lead
     if not is_clear:
         verdict = "not clearly better" if lead > 0 else "no better"

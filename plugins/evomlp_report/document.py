@@ -143,6 +143,13 @@ class Link:
 
 
 @dataclass(frozen=True)
+class Html:
+    """A part of a page that a template has already made and escaped. Only HTML can show it."""
+
+    markup: str
+
+
+@dataclass(frozen=True)
 class Section:
     """A heading and the blocks under it.
 
@@ -160,7 +167,7 @@ class Section:
     is_main: bool = False
 
 
-Block = str | list[str] | ReportTable | Figure | Listing | Link | Section
+Block = str | list[str] | ReportTable | Figure | Listing | Link | Html | Section
 """A part of a section. A string is a paragraph, and a list of strings is a bulleted list."""
 Exhibit = ReportTable | Figure
 

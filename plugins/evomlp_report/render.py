@@ -1,28 +1,24 @@
 """Writes a document as report.html and as files for a manuscript."""
 
-import base64
 import csv
 import io
 import logging
 import math
 from collections.abc import Mapping, Sequence
 from functools import partial
-from importlib.resources import files
 from pathlib import Path
-
-import jinja2
 
 from evomlp.study.folder import MANUSCRIPT, REPORT_FILE, has_lost_its_list
 from evomlp.study.products import Products
 from evomlp.system.files import as_csv_text
 from evomlp.system.forking import map_by_forking
-from evomlp_report import latex, layout, word
+from evomlp_report import latex, word
 from evomlp_report.document import Cell, Document, Figure, Number, ReportTable
 from evomlp_report.drawing import Drawing, draw
+from evomlp_report.page import html
 from evomlp_report.style import Page
 
 WORD_FILE = "manuscript.docx"
-_DIGITS_ACROSS_A_SCREEN = 130
 
 log = logging.getLogger("evomlp")
 
@@ -68,7 +64,8 @@ def render(folder: Path, document: Document, page: Page, jobs: int | None = 1) -
     unwritten = _write_manuscript(folder, contents)
 
     products = Products(folder)
-    products.write_or_shelve(REPORT_FILE, _html(document, pngs, page))
+    figure_percent = min(100, round(100 * page.width / Page().width))
+    products.write_or_shelve(REPORT_FILE, html(document, pngs, figure_percent))
     if products.unwritten or unwritten:
         raise NotAllWritten([*products.unwritten, *unwritten])
     return folder / REPORT_FILE
@@ -91,21 +88,6 @@ def _warn_of_missing_characters(drawings: Sequence[Drawing]) -> None:
             "Noto Sans for that script, and run `evomlp report` on the folder.",
             " ".join(missing[:10]),
         )
-
-
-def _html(document: Document, pngs: Mapping[str, bytes], page: Page) -> str:
-    """Returns the report as one page, with its figures embedded."""
-    images = {name: base64.b64encode(png).decode() for name, png in pngs.items()}
-    source = files("evomlp_report").joinpath("report.html.jinja").read_text("utf-8")
-    environment = jinja2.Environment(
-        autoescape=True, trim_blocks=True, undefined=jinja2.StrictUndefined
-    )
-    return environment.from_string(source).render(
-        document=document,
-        images=images,
-        parts=partial(layout.parts, page_width=_DIGITS_ACROSS_A_SCREEN),
-        figure_percent=min(100, round(100 * page.width / Page().width)),
-    )
 
 
 def _write_manuscript(folder: Path, contents: Mapping[str, str | bytes]) -> list[Path]:

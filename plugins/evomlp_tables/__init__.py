@@ -7,8 +7,8 @@ names the option that settles the question.
 
 Start with `TableFile`. Its `read` method goes through every step:
 
-1. Open. Libraries turn a file into rows of cells (`files`, `text`, `separators`, `workbooks`,
-   `declared`).
+1. Open. Libraries turn a file into rows of cells (`opening`, `files`, `text`, `separators`,
+   `workbooks`, `declared`).
 2. Find the table. The rows of data set the pattern, and rows above and below that disagree with it
    are names, units or remarks (`body`, `layout`, `grid`, `columns`).
 3. Read the columns. Each gets the kind that its cells agree with (`sheet`, `kinds`, `targets`; and

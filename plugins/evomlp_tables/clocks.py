@@ -4,20 +4,22 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import Self
+from typing import Literal, Self
 
 import numpy as np
 
-from evomlp import Array
+from evomlp import Array, InputError, Options
 from evomlp_tables.clock_parts import PARTS, WITHIN_A_DAY, WITHIN_A_YEAR, Part, trend_of_steps
 from evomlp_tables.dates import MONTHS, SECONDS_IN_A_DAY
 from evomlp_tables.drift import is_sorted
 from evomlp_tables.kinds import holds_dates
 from evomlp_tables.layout import name_key
+from evomlp_tables.schema import TableSchema
 from evomlp_tables.sheet import Sheet
 from evomlp_tables.times import SECONDS_IN_A_COUNT
 
 _ADVICE = "It cannot order the rows."
+_TIME_OF_DAY = "time of day"
 _YEAR_NAME = re.compile(r"years?|yr|yyyy|jahr|año|ano|année|anno|rok|год|年")
 _YEAR_OR_EMPTY = re.compile(r"(1[7-9]|20)\d\d(\.0)?|")
 _UNIX_TIME = re.compile(r"1\d{9}(\d{3}|\.\d+)?")
@@ -37,6 +39,8 @@ class Clock:
     is_calendar: bool = False
     offsets: Array | None = None
     """The offset of each row's zone from UTC in seconds, if the file names zones."""
+    parts: tuple[str, ...] = ()
+    """What each column after the first holds: a key of `PARTS`, or "time of day"."""
 
     def take(self, rows: Array) -> Self:
         """Returns the clock of the rows with these indices."""
@@ -52,6 +56,40 @@ class Clock:
         if np.sign(np.diff(self.values)).sum() < 0:
             rows = rows[::-1]
         return rows[np.argsort(self.values[rows], kind="stable")]
+
+
+class ClockForm(Options):
+    """Which columns a clock was made of, so that even one row of a later file can be read."""
+
+    columns: tuple[str, ...]
+    parts: tuple[str, ...]
+    begins_with: Literal["date", "year", "number"]
+
+    @classmethod
+    def of(cls, sheet: Sheet, clock: Clock) -> Self:
+        """Returns the form of a sheet's clock."""
+        columns = tuple(sheet.names[index] for index in clock.indices)
+        if not clock.is_calendar:
+            return cls(columns=columns, parts=(), begins_with="number")
+        has_dates = holds_dates(sheet, clock.indices[0])
+        return cls(columns=columns, parts=clock.parts, begins_with="date" if has_dates else "year")
+
+    def is_in(self, sheet: Sheet) -> bool:
+        """Tells whether a sheet has all its columns."""
+        return all(sheet.index_of(name) is not None for name in self.columns)
+
+
+def read_clock_again(sheet: Sheet, form: ClockForm, trained: TableSchema) -> Clock:
+    """Reads the clock of a later file, which must have the same columns as the first."""
+    first, *finer = map(sheet.find, form.columns)
+    rows = np.arange(len(sheet))
+    clock = _clock_of_one_column(sheet, first, rows, form.begins_with == "date", trained)
+    if form.begins_with == "year":
+        clock = _years_as_dates(clock)
+    refiner = _Refiner(sheet, (), rows)
+    for index, part_name in zip(finer, form.parts, strict=True):
+        clock = refiner.add_known(clock, index, part_name)
+    return clock
 
 
 def runs_one_way(values: Array) -> bool:
@@ -96,19 +134,11 @@ def read_clock(sheet: Sheet, index: int, others: Collection[int], rows: Array) -
     Raises:
         ReadError: One of the rows has no time.
     """
-    name = sheet.names[index]
-    if holds_dates(sheet, index):
-        dates = sheet.dates(index, _ADVICE)
-        offsets = None if np.isnan(dates.offsets).all() else np.nan_to_num(dates.offsets)
-        clock = Clock(name, (index,), dates.days, is_calendar=True, offsets=offsets).take(rows)
-    else:
-        ranks = order_of_labels(sheet, index)
-        if ranks:
-            return ranks.take(rows)
-        clock = Clock(name, (index,), sheet.numbers(index, _ADVICE).values[rows])
-    if np.isnan(clock.values).any():
-        sheet.refuse(index, rows[np.isnan(clock.values)], "a date or a number to order by", "")
-
+    has_dates = holds_dates(sheet, index)
+    ranks = None if has_dates else order_of_labels(sheet, index)
+    if ranks:
+        return ranks.take(rows)
+    clock = _clock_of_one_column(sheet, index, rows, has_dates, TableSchema())
     refiner = _Refiner(sheet, others, rows)
     if clock.is_calendar:
         return refiner.refine(clock, WITHIN_A_DAY)
@@ -116,6 +146,21 @@ def read_clock(sheet: Sheet, index: int, others: Collection[int], rows: Array) -
         refined = refiner.refine(_years_as_dates(clock), WITHIN_A_YEAR)
         if len(refined.indices) > 1:
             return refined
+    return clock
+
+
+def _clock_of_one_column(
+    sheet: Sheet, index: int, rows: Array, has_dates: bool, trained: TableSchema
+) -> Clock:
+    name = sheet.names[index]
+    if has_dates:
+        dates = sheet.dates(index, _ADVICE, trained.of(name))
+        offsets = None if np.isnan(dates.offsets).all() else np.nan_to_num(dates.offsets)
+        clock = Clock(name, (index,), dates.days, is_calendar=True, offsets=offsets).take(rows)
+    else:
+        clock = Clock(name, (index,), sheet.numbers(index, _ADVICE).values[rows])
+    if np.isnan(clock.values).any():
+        sheet.refuse(index, rows[np.isnan(clock.values)], "a date or a number to order by", "")
     return clock
 
 
@@ -208,8 +253,19 @@ class _Refiner:
             for index in unused:
                 counts = self._read_part(part, index, clock)
                 if counts is not None:
-                    return self.refine(self._add(clock, index, part, counts), part.finer)
+                    return self.refine(self._add(clock, index, part_name, counts), part.finer)
         return clock
+
+    def add_known(self, clock: Clock, index: int, part_name: str) -> Clock:
+        """Adds a part that a column is known to hold."""
+        if part_name == _TIME_OF_DAY and self._sheet.numerals(index).time_form:
+            return self._add_times_of_day(clock, index)
+        values = _whole_numbers(self._sheet, index)
+        if part_name not in PARTS or values is None or np.isnan(values).any():
+            raise InputError(f"{self._sheet.names[index]!r} must hold the {part_name} in each row")
+        if PARTS[part_name].is_hhmm:
+            values = values // 100 * 60 + values % 100
+        return self._add(clock, index, part_name, values)
 
     def _read_part(self, part: Part, index: int, clock: Clock) -> Array | None:
         if index not in self._whole_numbers:
@@ -226,14 +282,16 @@ class _Refiner:
         is_time_of_day = seconds <= SECONDS_IN_A_DAY  # This is false for an empty cell too.
         if not is_time_of_day.all():
             sheet.refuse(index, self._rows[~is_time_of_day], "a time of day", _ADVICE)
-        return self._add(clock, index, PARTS["second"], seconds)
+        return self._add(clock, index, _TIME_OF_DAY, seconds)
 
-    def _add(self, clock: Clock, index: int, part: Part, counts: Array) -> Clock:
+    def _add(self, clock: Clock, index: int, part_name: str, counts: Array) -> Clock:
+        part = PARTS["second" if part_name == _TIME_OF_DAY else part_name]
         indices = (*clock.indices, index)
         names = [self._sheet.names[column] for column in indices]
         return replace(
             clock,
             name=f"{', '.join(names[:-1])} and {names[-1]}",
             indices=indices,
+            parts=(*clock.parts, part_name),
             values=part.advance(clock.values, counts),
         )

@@ -13,24 +13,46 @@ from evomlp_tables.cells import Cells, Row, StoredNumber, as_lines
 from evomlp_tables.limits import require_room, require_size
 
 _CELLS_AT_ONCE = 100_000
+_MOST_ROWS_IN_A_BLOCK = 100_000
+_MOST_CELLS_IN_A_BLOCK = 2_000_000
+
+
+def rows_in_a_block(width: int) -> int:
+    """Returns how many rows of so many cells are held at a time, if a file is read in blocks."""
+    return min(_MOST_ROWS_IN_A_BLOCK, _MOST_CELLS_IN_A_BLOCK // width)
 
 
 def collect_columns(
-    rows: Iterator[Row], width: int, *, has_stored_numbers: bool = False
-) -> tuple[Array, list[Cells]]:
-    """Gathers rows into columns, holding only a batch of them as separate cells at any time.
+    rows: Iterator[Row], width: int, *, in_blocks: bool, has_stored_numbers: bool = False
+) -> Iterator[tuple[Array, list[Cells]]]:
+    """Gathers rows into columns.
 
     Args:
         rows: The rows of data, each with `width` cells.
         width: The number of columns.
+        in_blocks: Whether to gather a block of rows at a time. Otherwise all rows are one block.
         has_stored_numbers: Whether any cell may be a `StoredNumber`.
 
-    Returns:
-        The line number of each row, and the columns.
+    Yields:
+        For each block, the line number of each row, and the columns.
 
     Raises:
         InputError: There are no rows, or too many to hold.
     """
+    further_rows = rows_in_a_block(width) - 1 if in_blocks else None
+    first = next(rows, None)
+    if first is None:
+        raise InputError("it has no rows of data")
+    while first is not None:
+        block = itertools.chain([first], itertools.islice(rows, further_rows))
+        yield _gathered(block, width, has_stored_numbers)
+        first = next(rows, None)
+
+
+def _gathered(
+    rows: Iterator[Row], width: int, has_stored_numbers: bool
+) -> tuple[Array, list[Cells]]:
+    """Holds only a batch of the rows as separate cells at any time."""
     as_cells = _with_stored_numbers if has_stored_numbers else Cells.of_texts
     pieces_by_column: list[list[Cells]] = [[] for _ in range(width)]
     lines: list[Array] = []
@@ -46,8 +68,6 @@ def collect_columns(
         row_count += len(batch)
         require_size(characters)
         require_room(row_count, width, characters)
-    if not lines:
-        raise InputError("it has no rows of data")
     # Popping frees each column's pieces as soon as they are joined.
     return np.concatenate(lines), [_joined(pieces_by_column.pop(0)) for _ in range(width)]
 

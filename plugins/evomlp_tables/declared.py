@@ -13,7 +13,7 @@ import numpy as np
 
 from evomlp import Array, InputError
 from evomlp_tables.cells import Cells, Grid
-from evomlp_tables.columns import collect_columns, unique_names
+from evomlp_tables.columns import collect_columns, rows_in_a_block, unique_names
 from evomlp_tables.limits import require_room
 
 _ATTRIBUTE = re.compile(r"""\s*@attribute\s+('.*?'|".*?"|[^\s{]+)\s*(.*)""", re.I)
@@ -28,8 +28,8 @@ def is_arff(head: list[str]) -> bool:
     return False
 
 
-def read_arff(lines: Iterable[str]) -> Grid:
-    """Reads the lines of a file in Weka's format, or in KEEL's variety of it."""
+def read_arff(lines: Iterable[str], *, in_blocks: bool) -> Iterator[Grid]:
+    """Reads the lines of a file in Weka's format or KEEL's variety of it, whole or in blocks."""
     import arff
 
     # The library reads lazily, so this is the line of the row that it has just yielded.
@@ -45,15 +45,17 @@ def read_arff(lines: Iterable[str]) -> Grid:
         content = arff.load(statements(), return_type=arff.DENSE_GEN)
         names = [name for name, _ in content["attributes"]]
         rows = ((line_number, _as_texts(row)) for row in content["data"])
-        row_lines, columns = collect_columns(rows, len(names))
+        row_count = 0
+        for row_lines, untyped in collect_columns(rows, len(names), in_blocks=in_blocks):
+            columns = [
+                replace(cells, is_category=isinstance(declared_type, list))
+                for cells, (_, declared_type) in zip(untyped, content["attributes"], strict=True)
+            ]
+            row_count += len(row_lines)
+            yield _grid(names, columns, row_lines, f"{row_count:,} rows; ARFF")
     except arff.ArffException as error:
         error.line = line_number
         raise InputError(f"it is not valid ARFF: {error}") from error
-    columns = [
-        replace(cells, is_category=isinstance(declared_type, list))
-        for cells, (_, declared_type) in zip(columns, content["attributes"], strict=True)
-    ]
-    return _grid(names, columns, "ARFF", row_lines)
 
 
 def _as_plain_arff(line: str) -> str:
@@ -69,8 +71,8 @@ def _as_plain_arff(line: str) -> str:
     return line.strip().replace("<null>", "?")
 
 
-def read_parquet(path: Path) -> Grid:
-    """Reads a Parquet file, which needs the optional pyarrow package."""
+def read_parquet(path: Path, *, in_blocks: bool) -> Iterator[Grid]:
+    """Reads a Parquet file, whole or in blocks. That needs the optional pyarrow package."""
     try:
         import pyarrow
         import pyarrow.parquet
@@ -80,15 +82,20 @@ def read_parquet(path: Path) -> Grid:
         ) from error
     try:
         with pyarrow.parquet.ParquetFile(path) as file:
-            require_room(file.metadata.num_rows, file.metadata.num_columns)
-            table = file.read()
-        if not table.num_rows:
-            raise InputError("it has no rows of data")
-        columns = [_arrow_cells(column) for column in table.columns]
+            if not file.metadata.num_rows:
+                raise InputError("it has no rows of data")
+            width = file.metadata.num_columns
+            require_room(0 if in_blocks else file.metadata.num_rows, width)
+            blocks = file.iter_batches(rows_in_a_block(width)) if in_blocks else [file.read()]
+            row_count = 0
+            for block in blocks:
+                names = [_UNNAMED_PANDAS_INDEX.sub("index", name) for name in block.column_names]
+                columns = [_arrow_cells(column) for column in block.columns]
+                lines = row_count + np.arange(1, block.num_rows + 1)
+                row_count += block.num_rows
+                yield _grid(names, columns, lines, f"{row_count:,} rows; Parquet")
     except pyarrow.ArrowException as error:
         raise InputError(f"it is not a readable Parquet file ({error})") from error
-    names = [_UNNAMED_PANDAS_INDEX.sub("index", name) for name in table.column_names]
-    return _grid(names, columns, "Parquet", np.arange(1, table.num_rows + 1))
 
 
 def _arrow_cells(column: Any) -> Cells:
@@ -96,7 +103,7 @@ def _arrow_cells(column: Any) -> Cells:
 
     kind = column.type
     if types.is_duration(kind):
-        return Cells.of_numbers(column.to_numpy() / np.timedelta64(1, "s"))
+        return Cells.of_numbers(np.array(column) / np.timedelta64(1, "s"))
     if types.is_integer(kind) or types.is_floating(kind) or types.is_decimal(kind):
         return Cells.of_numbers(np.array(column.cast("float64", safe=False)))
     if types.is_temporal(kind):
@@ -132,6 +139,5 @@ def _as_texts(cells: Iterable[object]) -> list[str]:
     return ["" if cell is None else str(cell) for cell in cells]
 
 
-def _grid(header: list[str], columns: list[Cells], format_name: str, lines: Array) -> Grid:
-    names = unique_names(header, len(header))
-    return Grid(names, columns, lines, header, notes=[f"{len(lines):,} rows; {format_name}"])
+def _grid(header: list[str], columns: list[Cells], lines: Array, note: str) -> Grid:
+    return Grid(unique_names(header, len(header)), columns, lines, header, notes=[note])

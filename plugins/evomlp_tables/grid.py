@@ -21,16 +21,17 @@ _MAX_CELLS_AT_EACH_END = 30_000
 _MIN_ROWS_AT_EACH_END = 20
 
 
-def find_grid(
+def find_grids(
     source: Source, has_header: bool | None, expected: Collection[str], is_to_predict: bool
-) -> Grid:
-    """Returns the table among the rows of an open file.
+) -> Iterator[Grid]:
+    """Yields the table among the rows of an open file.
 
     Args:
         source: The open file.
         has_header: Whether it has a header, or None to find that out.
         expected: Names that the caller believes the header to hold.
-        is_to_predict: Whether the rows are to be predicted, so that even a subtotal is kept.
+        is_to_predict: Whether the rows are to be predicted. They then come in blocks, and even a
+            subtotal is kept.
     """
     return _GridFinder(source).find(has_header, expected, is_to_predict)
 
@@ -41,11 +42,15 @@ class _GridFinder:
     def __init__(self, source: Source) -> None:
         self._source = source
         self._is_text = bool(source.separator)
+        self._rows = 0
+        self._hidden: list[int] = []
         self._skipped: list[int] = []
         self._blank: dict[int, int] = {}
         """For each line whose cells are all empty, the number of those cells."""
 
-    def find(self, has_header: bool | None, expected: Collection[str], is_to_predict: bool) -> Grid:
+    def find(
+        self, has_header: bool | None, expected: Collection[str], is_to_predict: bool
+    ) -> Iterator[Grid]:
         source = self._source
         rows = self._rows_with_content()
         head = self._read_head(rows)
@@ -53,7 +58,9 @@ class _GridFinder:
         layout = find_layout(head_cells, has_header, expected, is_text=self._is_text)
         names = unique_names(layout.header, layout.width)
         width = len(names)
-        require_room(source.estimated_rows, width, source.estimated_characters)
+        require_width(width)
+        if not is_to_predict:
+            require_room(source.estimated_rows, width, source.estimated_characters)
 
         last_line_above = 0
         for index, (line, _) in enumerate(head[: layout.first_data]):
@@ -64,21 +71,24 @@ class _GridFinder:
         data = self._without_footer(itertools.chain(head[layout.first_data :], rows), layout)
         min_width = _min_width(layout, names, expected if is_to_predict else ())
         data = self._of_one_width(data, layout, width, min_width)
-        lines, columns = collect_columns(data, width, has_stored_numbers=not self._is_text)
-        if not is_to_predict:
-            lines, columns = self._without_subtotals(lines, columns)
-        self._skipped += [line for line in self._blank if line < lines[-1]]
-
-        return Grid(
-            names=names,
-            columns=self._with_lost_formulas(columns, lines),
-            lines=lines,
-            header=layout.header,
-            units=layout.units,
-            separator=source.separator,
-            notes=self._notes(lines, layout),
-            empty_lines=self._empty_rows_between(last_line_above, lines[-1], width),
+        blocks = collect_columns(
+            data, width, in_blocks=is_to_predict, has_stored_numbers=not self._is_text
         )
+        for lines, columns in blocks:
+            if not is_to_predict:
+                lines, columns = self._without_subtotals(lines, columns)
+            blank = {line: self._blank.pop(line) for line in list(self._blank) if line < lines[-1]}
+            self._skipped += blank
+            yield Grid(
+                names=names,
+                columns=self._with_lost_formulas(columns, lines),
+                lines=lines,
+                header=layout.header,
+                units=layout.units,
+                separator=source.separator,
+                notes=self._notes(lines, layout),
+                empty_lines=self._empty_rows_below(last_line_above, blank, width),
+            )
 
     def _rows_with_content(self) -> Iterator[Row]:
         for line, cells in self._source.rows:
@@ -156,14 +166,10 @@ class _GridFinder:
         is_data = np.isin(np.arange(len(lines)), totals, invert=True)
         return lines[is_data], [keep_rows(cells, is_data) for cells in columns]
 
-    def _empty_rows_between(self, line_above: int, last_line: int, width: int) -> list[int]:
+    def _empty_rows_below(self, line_above: int, blank: dict[int, int], width: int) -> list[int]:
         # In a text of several columns, a line with no separator at all is spacing and not a row.
         min_cells = 2 if self._is_text and width > 1 else 0
-        return [
-            line
-            for line, cell_count in self._blank.items()
-            if line_above < line < last_line and cell_count >= min_cells
-        ]
+        return [line for line, cells in blank.items() if line > line_above and cells >= min_cells]
 
     def _with_lost_formulas(self, columns: list[Cells], lines: Array) -> list[Cells]:
         counts = {
@@ -176,17 +182,19 @@ class _GridFinder:
         ]
 
     def _notes(self, lines: Array, layout: Layout) -> list[str]:
-        remarks = ["1 row" if len(lines) == 1 else f"{len(lines):,} rows", self._source.description]
+        """Adds a block's lines to those of the earlier ones, and describes them all."""
+        self._rows += len(lines)
+        self._hidden += np.intersect1d(self._source.hidden_lines, lines).astype(int).tolist()
+        remarks = ["1 row" if self._rows == 1 else f"{self._rows:,} rows", self._source.description]
         if not layout.header:
             remarks.append("no header, so the columns are column1, column2...")
         if self._skipped:
             remarks.append(f"not data: line {format_lines(self._skipped)}")
         notes = ["; ".join(remarks)]
-        hidden = np.intersect1d(self._source.hidden_lines, lines).astype(int).tolist()
-        if hidden:
+        if self._hidden:
             notes.append(
                 "rows that are hidden in the workbook are used like the others: "
-                f"line {format_lines(hidden)}"
+                f"line {format_lines(self._hidden)}"
             )
         return notes
 

@@ -62,7 +62,7 @@ class TableSchema(Options):
     missing: tuple[str, ...] = ()
     """Further texts that meant empty."""
     columns: dict[str, ColumnSchema] = {}
-    """How each input was read, by its name."""
+    """How each input, and each target that is a number, was read, by its name."""
 
     def of(self, name: str) -> ColumnSchema:
         """Returns how the column of this name was read, or the defaults if it is unknown."""

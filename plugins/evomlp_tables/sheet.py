@@ -1,11 +1,10 @@
 """Looks up a table's columns by name, and reads one as numbers, dates or labels."""
 
 import re
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
-from dataclasses import replace
+from collections.abc import Collection
+from copy import deepcopy
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from pathlib import Path
 from typing import NoReturn
 
 import numpy as np
@@ -15,11 +14,10 @@ from evomlp.toolkit import suggest
 from evomlp_tables.cells import Cells, Grid
 from evomlp_tables.date_orders import narrow_down
 from evomlp_tables.dates import ORDERS, Dates, is_empty_date, read_dates
-from evomlp_tables.files import read_grid
 from evomlp_tables.labels import EMPTY_LABELS, read_labels
 from evomlp_tables.layout import name_key
 from evomlp_tables.numerals import Numerals, looks_like_number
-from evomlp_tables.options import DecimalMark, ReadError, ReadOptions
+from evomlp_tables.options import DateOrder, DecimalMark, ReadError, ReadOptions
 from evomlp_tables.schema import ColumnSchema, TableSchema
 from evomlp_tables.wording import format_lines, list_briefly
 
@@ -31,34 +29,13 @@ _MAX_UNIT_LENGTH = 10
 _UNTRAINED = ColumnSchema()
 
 
-@contextmanager
-def open_sheet(
-    path: Path,
-    options: ReadOptions,
-    expected: Collection[str] = (),
-    trained: TableSchema | None = None,
-) -> Iterator["Sheet"]:
-    """Opens the table in a file. An `InputError` in the block is prefixed with the file's name.
+@dataclass
+class _Settled:
+    """What the earlier blocks of a file have settled, by each column's index."""
 
-    Args:
-        path: The file.
-        options: What the user has said about it.
-        expected: Names that the caller believes the header to hold.
-        trained: How a model's training table was read, if the file holds rows for that model to
-            predict. No row is then dropped as a subtotal.
-
-    Yields:
-        The table, with its columns still unread.
-    """
-    try:
-        grid = read_grid(path, options, expected, trained)
-        yield Sheet(grid, options, trained)
-    except InputError as error:
-        raise InputError(f"{path.name}: {error}") from error
-    except MemoryError:
-        raise InputError(
-            f"{path.name}: it does not fit in the memory here; give it fewer rows or columns"
-        ) from None
+    decimal_marks: dict[int, DecimalMark] = field(default_factory=dict)
+    date_orders: dict[int, DateOrder] = field(default_factory=dict)
+    unreadable_cells: dict[int, int] = field(default_factory=dict)
 
 
 class Sheet:
@@ -104,9 +81,17 @@ class Sheet:
         self._missing = (*options.missing, *self._trained.missing)
         self._numerals: dict[int, Numerals] = {}
         self._dates: dict[int, Dates] = {}
+        self._earlier = _Settled()
+        self._so_far = _Settled()
 
     def __len__(self) -> int:
         return len(self.lines)
+
+    def followed_by(self, grid: Grid) -> "Sheet":
+        """Returns the file's next block, whose columns are read as they were in this one."""
+        following = Sheet(grid, self._options, self._trained)
+        following._earlier, following._so_far = self._so_far, deepcopy(self._so_far)
+        return following
 
     def schema(self, columns: dict[str, ColumnSchema]) -> TableSchema:
         """Returns the record of how the table was read, given that of each column by its name."""
@@ -205,16 +190,19 @@ class Sheet:
             ReadError: A cell is unreadable, or the decimal mark is ambiguous.
         """
         name = self.names[index]
-        values, unreadable = self.numerals(index).read(
-            self._decimal_mark_of(index), as_percentages=self._is_in_percentages(index, trained)
+        numerals, mark = self.numerals(index), self._decimal_mark_of(index)
+        if numerals.decimal or numerals.ambiguous_marks:
+            self._so_far.decimal_marks[index] = mark
+        values, unreadable = numerals.read(
+            mark, as_percentages=self._is_in_percentages(index, trained)
         )
+        count = len(unreadable) + self._earlier.unreadable_cells.get(index, 0)
+        self._so_far.unreadable_cells[index] = count
         if advice is not None:
             self._require_percent_signs(index, values, advice)
             self._require_readable(index, unreadable, advice)
-        elif len(unreadable):
-            self.notes.append(
-                f"{name}: {len(unreadable):,} cells that are not numbers count as empty"
-            )
+        elif count:
+            self.notes.append(f"{name}: {count:,} cells that are not numbers count as empty")
         values[np.isin(values, self.missing_numbers)] = np.nan
         return Column(name, values)
 
@@ -233,6 +221,9 @@ class Sheet:
             cells = self.texts(index)
             readings = self._valid_date_readings(index, cells, advice, trained)
             self._dates[index] = self._choose_date_reading(index, cells, readings, trained)
+            order = self._dates[index].order
+            if order:
+                self._so_far.date_orders.setdefault(index, order)
         return self._dates[index]
 
     def labels(
@@ -325,12 +316,12 @@ class Sheet:
     def _decimal_mark_of(self, index: int) -> DecimalMark:
         """Decides by the column, the options, the other columns and the training file, in turn."""
         numerals = self.numerals(index)
-        known = numerals.decimal or self._options.decimal
+        known = self._earlier.decimal_marks.get(index) or numerals.decimal or self._options.decimal
         if known:
             return known
         if not numerals.ambiguous_marks:
             return "."
-        in_the_file = self.decimal_marks()
+        in_the_file = self.decimal_marks() | set(self._earlier.decimal_marks.values())
         if len(in_the_file) == 1:
             return in_the_file.pop()
         if not in_the_file:
@@ -352,13 +343,17 @@ class Sheet:
         self, index: int, cells: list[str], advice: str, trained: ColumnSchema
     ) -> list[Dates]:
         """Returns the readings that make a date of every cell that is not empty."""
-        given = self._options.dates
+        above = self._earlier.date_orders.get(index)
+        given = above or self._options.dates
         readings = read_dates(cells, [given] if given else ORDERS, trained.first_year)
         # The given order may be meant for other columns, and fit none of this one's cells.
-        if given and np.isnan(readings[0].days).all():
+        if given and not above and np.isnan(readings[0].days).all():
             readings = read_dates(cells, ORDERS, trained.first_year)
         without_date = np.flatnonzero(np.isnan(readings[0].days))
         unreadable = [row for row in without_date if not is_empty_date(cells[row])]
+        if unreadable and above:
+            expected = f"a date in the order {above}, as those above were read"
+            self.refuse(index, np.array(unreadable), expected, f"{advice} --dates sets the order.")
         if unreadable:
             self.refuse(index, np.array(unreadable), "a date", advice)
         return readings

@@ -12,15 +12,17 @@ from threadpoolctl import threadpool_limits
 import evomlp
 from evomlp import Array, Column, ColumnKind, InputError, SpecPath, Table
 from evomlp_tables import notes, targets
+from evomlp_tables.cells import Cells
 from evomlp_tables.copies import find_copies
 from evomlp_tables.dependence import Dependence
 from evomlp_tables.kinds import ReadColumn, gap_codes_of_the_file, read_column, without_gap_codes
+from evomlp_tables.opening import open_sheet
 from evomlp_tables.options import ReadOptions
 from evomlp_tables.schema import TableSchema
 from evomlp_tables.sequences import find_clocks, find_sequence, requested_sequence
-from evomlp_tables.sheet import Sheet, open_sheet
+from evomlp_tables.sheet import Sheet
 from evomlp_tables.subjects import find_subjects, requested_subjects
-from evomlp_tables.useless import why_useless
+from evomlp_tables.useless import is_named_like_an_id, why_useless
 from evomlp_tables.wording import list_briefly
 
 Name = Annotated[
@@ -53,6 +55,12 @@ class LoadedTable:
     """The structure among the rows that splits must respect, if there is one."""
     independent: Table
     """The table as it would be with `--independent`."""
+    lines: Array
+    """The line of each row of data in the file. A table's `source_rows` are indices into this."""
+    identifiers: dict[str, Cells]
+    """The columns that are named like an ID, with a cell for each of those lines."""
+    weight: str | None
+    """The name of the column of weights, if there is one."""
 
 
 class TableFile(ReadOptions, evomlp.Dataset):
@@ -189,16 +197,27 @@ class _Reader:
             self._left_out.setdefault(sheet.names.index(dependence.subject), "the group")
         inputs = self._inputs_among(columns)
 
-        schema = sheet.schema(
-            {column.name: read_columns[index].schema for index, column in inputs.items()}
-        )
+        schemas = {column.name: read_columns[index].schema for index, column in inputs.items()}
+        for index, target in whole_targets.items():
+            if not target.levels:
+                is_lenient = self._asked_kinds.get(index) == "number"
+                schemas[target.name] = targets.schema_of(sheet, index, target, is_lenient)
+        schema = sheet.schema(schemas)
         table = replace(
             dependence.table if dependence else independent,
             notes=[*notes.describe(sheet, inputs, wanted, self._left_out), *notes_on_dependence],
             reading=schema.model_dump(mode="json", exclude_defaults=True),
         )
         summaries = self._summarise(read_columns, whole_targets)
-        return LoadedTable(table, schema, summaries, dependence, independent)
+        identifiers = {
+            name: sheet.cells(index)
+            for index, name in enumerate(sheet.names)
+            if index in self._left_out and is_named_like_an_id(name)
+        }
+        weight = None if self._weight is None else sheet.names[self._weight]
+        return LoadedTable(
+            table, schema, summaries, dependence, independent, sheet.lines, identifiers, weight
+        )
 
     def _read_columns(self) -> tuple[dict[int, ReadColumn], set[float]]:
         """Reads every column but the target and those that the user left out.

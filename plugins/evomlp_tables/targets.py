@@ -9,7 +9,7 @@ from typing import Literal
 import numpy as np
 
 from evomlp import Array, Column, ColumnKind, InputError, label_key
-from evomlp_tables.gaps import is_written_in_nines
+from evomlp_tables.gaps import is_written_in_nines, plausible_range
 from evomlp_tables.kinds import ReadColumn, holds_codes, without_gap_codes
 from evomlp_tables.labels import EMPTY_LABELS, read_labels
 from evomlp_tables.schema import ColumnSchema
@@ -121,6 +121,17 @@ def read_quantity(
                 f"if it is real, --number {shlex.quote(name)}."
             )
     return cleaned.column
+
+
+def schema_of(sheet: Sheet, index: int, quantity: Column, is_lenient: bool) -> ColumnSchema:
+    """Returns the record of how a quantity was read, so that later values are read alike."""
+    emptied = sheet.numerals(index).values()[quantity.missing]
+    return ColumnSchema(
+        unit=sheet.unit(index),
+        is_lenient=is_lenient,
+        gap_codes=tuple(np.unique(emptied[~np.isnan(emptied)]).tolist()),
+        plausible=None if is_lenient else plausible_range(quantity.values),
+    )
 
 
 def read_exact_classes(sheet: Sheet, index: int) -> Column:

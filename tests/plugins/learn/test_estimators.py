@@ -14,9 +14,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from evomlp import InputError
 from evomlp_learn import EvoMLPClassifier, EvoMLPRegressor, load_model
-from evomlp_learn.prediction import predict_file
-from evomlp_tables import ReadOptions
-from support import pumps, write_csv
+from support import outputs_for, pumps, write_csv
 
 
 @parametrize_with_checks(
@@ -71,7 +69,7 @@ def test_the_saved_model_predicts_a_file_as_the_estimator_does_its_frame(
 ):
     inputs, _ = pump_frame
     pump_classifier.save("m.model")
-    outputs = predict_file(load_model("m.model"), pump_file, ReadOptions()).outputs
+    outputs = outputs_for(load_model("m.model"), pump_file)
     np.testing.assert_allclose(outputs[:, 0], pump_classifier.predict_proba(inputs)[:, 1])
 
 
@@ -130,7 +128,7 @@ def test_a_model_of_arrays_reads_a_file_without_a_header():
     classifier = EvoMLPClassifier("lbfgs", evaluations=30).fit(inputs, inputs[:, 0] > 0)
     classifier.save("m.model")
     np.savetxt("new.csv", inputs, delimiter=",")
-    outputs = predict_file(load_model("m.model"), Path("new.csv"), ReadOptions()).outputs
+    outputs = outputs_for(load_model("m.model"), Path("new.csv"))
     np.testing.assert_allclose(outputs[:, 0], classifier.predict_proba(inputs)[:, 1])
 
 
@@ -157,4 +155,4 @@ def test_a_saved_estimator_reads_files_as_it_read_its_frame():
     EvoMLPRegressor("lbfgs", evaluations=30).fit(frame, range(40)).save("m.model")
     path = write_csv("new.csv", [{"mass": "88 lb", "x": 1}])
     with pytest.raises(InputError, match="learnt this column in kg"):
-        predict_file(load_model("m.model"), path, ReadOptions())
+        outputs_for(load_model("m.model"), path)

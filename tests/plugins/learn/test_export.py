@@ -12,20 +12,20 @@ import numpy as np
 import pytest
 
 from evomlp_learn import load_model, save_model
-from evomlp_learn.export_c import c_source
-from evomlp_learn.export_onnx import onnx_bytes
+from evomlp_learn.exports.to_c import c_source
+from evomlp_learn.exports.to_onnx import onnx_bytes
 from evomlp_learn.model import Decision
 from evomlp_learn.portfolio.bayesian import BayesianNetwork
 from evomlp_learn.portfolio.mini_batch import MiniBatch
 from evomlp_learn.portfolio.quadratic import Quadratic
 from evomlp_learn.portfolio.radial import RadialNetwork
 from evomlp_learn.portfolio.transformed import Transformed
-from evomlp_learn.prediction import predict_file
 from evomlp_learn.stack import Untransform
-from evomlp_tables import ReadOptions, TableFile
+from evomlp_tables import TableFile
 from support import (
     built,
     extracted,
+    outputs_for,
     pumps,
     quick_model,
     run_here,
@@ -180,7 +180,7 @@ def case(request, tmp_path_factory):
         model, rows = request.param()
         save_model(model, "m.model")
         model = load_model("m.model")
-        outputs = predict_file(model, write_csv("new.csv", rows), ReadOptions()).outputs
+        outputs = outputs_for(model, write_csv("new.csv", rows))
     columns = {
         code.name: as_exported_input([row[code.name] for row in rows], code.kind)
         for code in model.encoding.columns

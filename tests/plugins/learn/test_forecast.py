@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from evomlp import InputError
-from evomlp_learn.backtest import is_clearly_positive
-from evomlp_learn.forecast import forecast
+from evomlp_learn.forecasting.backtest import is_clearly_positive
+from evomlp_learn.forecasting.forecast import forecast
+from evomlp_learn.forecasting.smoothing import Smoother
 from evomlp_learn.recipes import Choices
-from evomlp_learn.smoothing import Smoother
 from support import FAULTS, read_csv, write
 
 QUICK = Choices(optimizer="lbfgs", evaluations=60)
@@ -33,9 +33,15 @@ def forecast_json(cli):
     ],
 )
 def test_the_forecast_continues_the_files_times(name, times, values, forecast_json):
-    ahead = forecast_json(FAULTS / name, "--horizon", len(times))["forecast"]
+    season = ["--season", 24] if name == "zoned.csv" else []
+    ahead = forecast_json(FAULTS / name, "--horizon", len(times), *season)["forecast"]
     assert [step["time"] for step in ahead] == times
     assert [step["forecast"] for step in ahead] == pytest.approx(values, abs=2)
+
+
+def test_a_season_in_the_values_overrules_the_calendar(forecast_json):
+    # Its hours follow sin(t / 4), whose period is 25.1.
+    assert forecast_json(FAULTS / "zoned.csv")["season"] == 25
 
 
 def test_the_order_of_dates_can_be_given(forecast_json):

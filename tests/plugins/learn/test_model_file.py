@@ -10,9 +10,8 @@ import pytest
 from evomlp import InputError
 from evomlp_learn import load_model, save_model
 from evomlp_learn.portfolio.mini_batch import MiniBatch
-from evomlp_learn.prediction import predict_file
-from evomlp_tables import ReadOptions, TableFile
-from support import built, extracted, pumps, run_here, small_spec, write_csv
+from evomlp_tables import TableFile
+from support import built, extracted, outputs_for, pumps, run_here, small_spec, write_csv
 
 
 @pytest.fixture(scope="module")
@@ -119,7 +118,7 @@ def test_a_runs_network_predicts_as_the_study_scored_it():
     path = write_csv("p.csv", pumps())
     results = run_here(small_spec(datasets=[{"path": "p.csv", "target": "life", "split": "none"}]))
     model = extracted(results, "p", "pso", None)
-    predicted = model.predictions(predict_file(model, path, ReadOptions()).outputs)
+    predicted = model.predictions(outputs_for(model, path))
     actual = [row["life"] for row in pumps()]
     rmse = np.sqrt(np.mean((predicted - actual) ** 2))
     assert rmse == pytest.approx(results.values("p", "pso", "train_rmse").min())

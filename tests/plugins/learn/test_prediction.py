@@ -11,9 +11,8 @@ import pytest
 from evomlp import Column, InputError
 from evomlp_learn import EvoMLPRegressor
 from evomlp_learn.migration import encoding_from_format_1
-from evomlp_learn.prediction import predict_file
-from evomlp_tables import ReadOptions, TableFile
-from support import quick_model, run_here, small_spec, write, write_csv
+from evomlp_tables import TableFile
+from support import outputs_for, quick_model, run_here, small_spec, write, write_csv
 
 ROWS = "".join(
     f"{1 + n % 12}/{1 + n * 5 % 28}/2024;{1000 + 37 * n},5;{n % 3 == 0};{n % 4:02};"
@@ -43,7 +42,7 @@ def predict(model):
         for index, cell in (changes or {}).items():
             row[index] = cell
         path = write("new.csv", (header + ";".join(row)).replace(";", separator))
-        return predict_file(model, path, ReadOptions()).outputs.item()
+        return outputs_for(model, path).item()
 
     return run
 
@@ -125,7 +124,7 @@ def test_rows_unlike_the_training_data_are_flagged_and_others_are_not(predict_mi
 def test_an_empty_row_keeps_its_line(predict_mixes):
     first, empty, last = predict_mixes(mixes("300,150,A", ",,", "", "400,200,B", ",,"))
     assert [first, last] == predict_mixes(mixes("300,150,A", "400,200,B"))
-    assert empty == {"prediction": "", "outside": "the row is empty"}
+    assert empty == {"prediction": "", "low": "", "high": "", "outside": "the row is empty"}
 
 
 @pytest.mark.parametrize("source", ["train", "study"])

@@ -68,7 +68,7 @@ def test_a_random_walk_cannot_be_predicted_for_later_rows(name, train):
     summary = train(FAULTS / name)
     assert scores(summary)["for later rows"] < 0
     assert scores(summary)["for rows in between these"] > 0.6
-    assert summary["remarks"] == [
+    assert [remark for remark in summary["remarks"] if "intervals" not in remark] == [
         "The model is no better than a constant, which always gives the same answer."
     ]
 

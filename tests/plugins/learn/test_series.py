@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from evomlp import InputError
-from evomlp_learn.series import Series, read_series
+from evomlp_learn.forecasting.series import Series, read_series
 from evomlp_tables import ReadOptions
 from support import write
 

@@ -151,6 +151,7 @@ def test_train_scores_each_target_and_predict_names_them(cli):
         "prediction_heating",
         "prediction_cooling",
         "prediction_luck",
+        *(f"{end}_{name}" for name in ("heating", "cooling", "luck") for end in ("low", "high")),
         "outside",
     ]
     for name in ("heating", "cooling"):

@@ -37,7 +37,7 @@ def test_auto_learns_what_a_linear_model_cannot(ring_training):
 def test_the_estimate_is_the_score_of_one_prediction_for_every_row(ring_training):
     f1 = f1_score(ring_training.actual, ring_training.predicted)
     assert model_score(ring_training) == pytest.approx(f1)
-    assert ring_training.confusion.sum() == 200
+    assert ring_training.tested.confusion.sum() == 200
 
 
 def test_the_estimate_holds_on_new_rows(ring_training):

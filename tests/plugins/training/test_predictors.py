@@ -216,7 +216,7 @@ def test_code_that_now_computes_something_else_is_refused(saved):
 
 
 def test_only_a_perceptron_is_exported(saved):
-    from evomlp_learn.export_c import c_source
+    from evomlp_learn.exports.to_c import c_source
 
     with pytest.raises(InputError, match="only an mlp, elm, rbf or anfis can be exported"):
         c_source(load_model("elm.model", "moved.py"), "elm")

@@ -3,10 +3,12 @@
 An origin is the index of the first value that a forecast predicts, from the values before it.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from evomlp import Array
+from evomlp import Array, Column
 
 _MAX_ORIGINS = 500
 _MAX_STRETCHES = 10
@@ -27,6 +29,12 @@ def actual_values(values: Array, origins: Array, horizon: int) -> Array:
     """Returns the values (origins, horizon) from each origin on, with NaN past the series' end."""
     padded = np.append(values, np.full(horizon, np.nan))
     return sliding_window_view(padded, horizon)[origins]
+
+
+def times_ahead(origins: Array, horizon: int, others: Sequence[Column]) -> Array:
+    """Returns the row of the other columns for each step (origins, horizon), or else their last."""
+    times = origins[:, None] + np.arange(horizon)
+    return np.minimum(times, len(others[0].values) - 1) if others else times
 
 
 def naive_forecasts(values: Array, origins: Array, horizon: int, season: int) -> dict[str, Array]:
@@ -50,11 +58,16 @@ def is_clearly_positive(gains: Array) -> bool:
     """
     from scipy.special import stdtrit
 
-    origins, horizon = gains.shape
-    stretches = np.array_split(gains, min(_MAX_STRETCHES, origins, max(3, origins // horizon)))
-    means = np.array([np.nanmean(stretch) for stretch in stretches if np.isfinite(stretch).any()])
+    means = means_of_stretches(gains)
     degrees_of_freedom = len(means) - 1
     if degrees_of_freedom < 1:
         return False
     margin = stdtrit(degrees_of_freedom, 0.975) * means.std() / np.sqrt(degrees_of_freedom)
     return bool(means.mean() > margin)
+
+
+def means_of_stretches(values: Array) -> Array:
+    """Returns the means of values (origins, horizon) over a few stretches of origins."""
+    origins, horizon = values.shape
+    stretches = np.array_split(values, min(_MAX_STRETCHES, origins, max(3, origins // horizon)))
+    return np.array([np.nanmean(stretch) for stretch in stretches if np.isfinite(stretch).any()])

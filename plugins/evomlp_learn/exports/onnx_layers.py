@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from evomlp_learn.exportable import AnyLayer
-from evomlp_learn.onnx_graph import Graph
+from evomlp_learn.exports.onnx_graph import Graph
 from evomlp_learn.stack import Matern, Products, Ramps, Untransform
 from evomlp_networks.layers import Dense, Radial, Rules
 

@@ -6,8 +6,9 @@ band far too narrow, and often one-sided. The more errors there are, the more th
 """
 
 import numpy as np
+from pydantic import Field
 
-from evomlp import Array
+from evomlp import Array, Options
 
 _NORMAL_QUANTILE = 1.2816
 """The standard normal distribution's quantile at 90%."""
@@ -16,22 +17,37 @@ _ERRORS_FOR_HALF_TRUST_IN_WIDTH = 10
 _ERRORS_FOR_HALF_TRUST_IN_SKEW = 40
 
 
-def band_widths(
-    deviations: Array, past_errors: Array, past_deviations: Array, tested: int
-) -> tuple[Array, Array]:
-    """Returns how far the band reaches below and above the forecast at each step.
+class Band(Options):
+    """How far the band reaches at each step, in standard deviations that the smoother expects."""
+
+    below: tuple[float, ...] = Field(min_length=1)
+    above: tuple[float, ...] = Field(min_length=1)
+
+    def around(self, forecasts: Array, variances: Array, least: float) -> tuple[Array, Array]:
+        """Returns its ends for forecasts (..., steps). Further steps are like the last known."""
+        below, above = (
+            np.sqrt(variances) * np.take(factors, range(forecasts.shape[-1]), mode="clip")
+            for factors in (self.below, self.above)
+        )
+        if least == 0:
+            below, above = _leaning_upward(forecasts, below, above)
+        return np.maximum(forecasts - below, least), forecasts + above
+
+
+def fit_band(past_errors: Array, past_deviations: Array, tested: int) -> Band:
+    """Returns the band that past forecasts call for.
 
     Args:
-        deviations: The standard deviation that the smoother expects of each step's error.
-        past_errors: The errors of past forecasts, of shape (origins, steps), with NaN where the
-            actual value is unknown.
+        past_errors: Their errors, of shape (origins, steps), with NaN where the actual value is
+            unknown.
         past_deviations: The standard deviation that the smoother expected of each past error.
         tested: How many of the series' last values those forecasts cover.
     """
+    horizon = past_errors.shape[1]
     past_deviations = np.where(past_deviations > 0, past_deviations, np.nan)
     ratios = past_errors / (_NORMAL_QUANTILE * past_deviations)
     if np.isnan(ratios).all():  # The series was constant.
-        return _NORMAL_QUANTILE * deviations, _NORMAL_QUANTILE * deviations
+        return Band(below=(_NORMAL_QUANTILE,) * horizon, above=(_NORMAL_QUANTILE,) * horizon)
     steps = np.flatnonzero(np.isfinite(ratios).any(axis=0))
     ratios = ratios[:, steps]
 
@@ -40,17 +56,17 @@ def band_widths(
     # Each step's band should have been wider by these factors to hold 80% of its errors.
     log_factors = np.log(np.maximum(np.nanquantile(np.abs(ratios), 0.8, axis=0), 1e-9))
     shrunk = _shrink(log_factors, independent_errors)
-    factors = np.exp(np.interp(np.arange(len(deviations)), steps, shrunk))
-    widths = deviations * _NORMAL_QUANTILE * factors
+    factors = np.exp(np.interp(np.arange(horizon), steps, shrunk))
+    widths = _NORMAL_QUANTILE * factors
 
     low, high = np.nanquantile(ratios / np.exp(log_factors), [0.1, 0.9])
     trust = _trust(independent_errors.mean(), _ERRORS_FOR_HALF_TRUST_IN_SKEW)
     below = widths * (1 + trust * (max(-low, 0.1) - 1))
     above = widths * (1 + trust * (max(high, 0.1) - 1))
-    return below, above
+    return Band(below=below.tolist(), above=above.tolist())
 
 
-def leaning_upward(forecast: Array, below: Array, above: Array) -> tuple[Array, Array]:
+def _leaning_upward(forecast: Array, below: Array, above: Array) -> tuple[Array, Array]:
     """Returns the widths for a quantity that is never negative, so can rise further than fall.
 
     This is the first-order effect of errors that are symmetric in the logarithm.

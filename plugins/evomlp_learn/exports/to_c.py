@@ -134,7 +134,7 @@ def _floors(model: TrainedModel) -> list[object]:
 
 def _template() -> jinja2.Template:
     environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("evomlp_learn", ""),
+        loader=jinja2.PackageLoader("evomlp_learn.exports", ""),
         trim_blocks=True,
         lstrip_blocks=True,
         keep_trailing_newline=True,

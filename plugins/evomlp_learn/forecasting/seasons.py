@@ -1,11 +1,18 @@
-"""Finds a series' season from its values, for when no calendar tells it."""
+"""Finds a series' season from its values."""
 
 import numpy as np
 
 from evomlp import Array
-from evomlp_learn.backtest import carried_forward
+from evomlp_learn.forecasting.backtest import (
+    actual_values,
+    carried_forward,
+    is_clearly_positive,
+    origins_between,
+)
+from evomlp_learn.forecasting.smoothing import Smoother
 
 _LONGEST_SEASON = 400
+_STEPS_TO_COMPARE = 6
 _MIN_CORRELATION = 0.3
 """A season's autocorrelation must be above this, and this far above an earlier trough."""
 
@@ -25,6 +32,22 @@ def season_of(values: Array) -> int:
     levels = changes.cumsum()
     nearby_lags = range(peak - peak // 8, peak + peak // 8 + 1)
     return min(nearby_lags, key=lambda lag: _mismatch(levels, lag))
+
+
+def likeliest_season(values: Array, usual: int, rivals: list[int]) -> int:
+    """Returns the usual season, unless a rival forecasts the last quarter clearly better."""
+    cut = len(values) * 3 // 4
+    rivals = [season for season in rivals if season not in (1, usual) and 2 * season <= cut]
+    if not rivals or np.isfinite(values[:cut]).sum() < cut / 2:
+        return usual
+    origins = origins_between(cut, len(values))
+    actual = actual_values(values, origins, _STEPS_TO_COMPARE)
+    errors = {}
+    for season in (usual, *rivals):
+        forecasts, _ = Smoother.fit(values[:cut], season).ahead(values, origins, _STEPS_TO_COMPARE)
+        errors[season] = np.abs(actual - forecasts)
+    best = min(rivals, key=lambda season: np.nansum(errors[season]))
+    return best if is_clearly_positive(errors[usual] - errors[best]) else usual
 
 
 def _peak_of_autocorrelation(changes: Array, lags: Array) -> int | None:

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
 
@@ -77,6 +77,38 @@ class Timeline:
         texts = np.datetime_as_string(moments[3:].astype("datetime64[us]"), precision)
         return [text.replace("T", self.separator) + self.zone for text in texts]
 
+    def last_stretch(self) -> Self:
+        """Returns it with only the last times, which is all that `next_times` needs."""
+        ticks = self.ticks[-_EVEN_STEPS_TO_CONTINUE - 1 :]
+        if self.positions() is not None:
+            ticks = ticks[-1:] + (self.step * np.arange(-2, 1)).astype(ticks.dtype)
+        return replace(self, ticks=ticks)
+
+    def followed_by(self, ticks: Array) -> Self:
+        """Returns it with later times added. Whether its steps are even stays as it is."""
+        if not len(ticks):
+            return self
+        if self.positions() is None:
+            return replace(self, ticks=np.append(self.ticks, ticks))
+        return replace(self, ticks=self.ticks + (ticks[-1] - self.ticks[-1]))
+
+    def ticks_of(self, clock: Clock) -> Array:
+        """Returns other times in its unit."""
+        if self.unit == "number":
+            return clock.values
+        utc = _microseconds(clock, is_exact=bool((self.ticks % _MILLISECOND).any()))
+        local = utc if clock.offsets is None else utc + clock.offsets.astype(np.int64) * _SECOND
+        if self.unit == "microsecond":
+            return local if self.step % _DAY == 0 else utc
+        moments = (local + _DAY if self.is_month_end else local).astype("datetime64[us]")
+        if self.unit == "month":
+            return moments.astype("datetime64[M]").astype(np.int64)
+        return np.busday_count(_A_MONDAY, moments.astype("datetime64[D]"))
+
+    def as_days(self, ticks: Array) -> Array:
+        """Returns ticks as days from 1970, or as they are if they count no time."""
+        return ticks if self.unit == "number" else self._moments(ticks) / _DAY
+
     def _moments(self, ticks: Array) -> Array:
         """Returns the times that are written for the ticks, in microseconds from 1970."""
         if self.unit == "month":
@@ -86,6 +118,10 @@ class Timeline:
         if self.is_month_end:
             return ticks + self.shift - _DAY
         return ticks + self.shift
+
+    def has_weeks(self) -> bool:
+        """Tells whether its `season` is a day, of which seven make a longer one."""
+        return self.unit == "microsecond" and self.step < _DAY
 
     def season(self) -> int | None:
         """Returns the steps in the calendar's cycle that such a series likely follows, or None."""
@@ -114,11 +150,7 @@ def timeline_of(clock: Clock, last_cell: str) -> Timeline | None:
     if not clock.is_calendar:
         return Timeline("number", clock.values, _usual_step(clock.values))
 
-    utc = np.rint(clock.values * _DAY).astype(np.int64)
-    has_microseconds = re.search(r":\d\d[.,]\d{4}", last_cell)
-    if not has_microseconds:
-        # Days as floats are good to a microsecond at best, so round to milliseconds.
-        utc = (utc + _MILLISECOND // 2) // _MILLISECOND * _MILLISECOND
+    utc = _microseconds(clock, is_exact=bool(re.search(r":\d\d[.,]\d{4}", last_cell)))
     if clock.offsets is None:
         offsets = np.zeros(len(utc), np.int64)
         zone = ""
@@ -133,6 +165,21 @@ def timeline_of(clock: Clock, last_cell: str) -> Timeline | None:
         timeline = Timeline("microsecond", utc, _usual_step(utc), shift=int(offsets[-1]))
     separator = "T" if re.search(r"\dT\d", last_cell) else " "
     return replace(timeline, separator=separator, zone=zone)
+
+
+def is_in_order_but_for_summer_time(days: Array) -> bool:
+    """Tells whether the times rise, except for one hour a year that comes twice."""
+    steps_in_hours = np.diff(days) * 24
+    steps_back = steps_in_hours[steps_in_hours <= 0]
+    if not 0 < len(steps_back) <= 1 + np.ptp(days) // 365:
+        return False
+    return bool(np.allclose(steps_back + 1, np.median(steps_in_hours), atol=1e-6))
+
+
+def _microseconds(clock: Clock, is_exact: bool) -> Array:
+    """Days as floats are good to a microsecond at best, so usually they are rounded further."""
+    utc = np.rint(clock.values * _DAY).astype(np.int64)
+    return utc if is_exact else (utc + _MILLISECOND // 2) // _MILLISECOND * _MILLISECOND
 
 
 def _monthly_timeline(local: Array) -> Timeline | None:

@@ -4,21 +4,25 @@ The last part of the series is tested in blocks, each by a model that was chosen
 values before it. Those errors set the band and are compared with the naive forecasts'.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from evomlp import Array, InputError, Optimizer
+from evomlp import Array, Column, InputError, Optimizer
 from evomlp.references import resolve
 from evomlp.system.parallel import map_in_order
-from evomlp_learn.backtest import (
+from evomlp_learn.forecasting.backtest import (
     actual_values,
     is_clearly_positive,
+    means_of_stretches,
     naive_forecasts,
     origins_between,
 )
-from evomlp_learn.bands import band_widths, leaning_upward
-from evomlp_learn.forecaster import MIN_WINDOWS, Forecaster, fit_forecaster
+from evomlp_learn.forecasting.bands import Band, fit_band
+from evomlp_learn.forecasting.forecaster import MIN_WINDOWS, Forecaster, fit_forecaster
+from evomlp_learn.forecasting.smoothing import Smoother
 from evomlp_learn.recipes import Choices
 from evomlp_learn.training import Progress
 
@@ -32,32 +36,72 @@ _DEFAULT_LAGS = 12
 _MAX_DEFAULT_LAGS = 168
 
 
+WITHOUT_OTHERS = "smoothing alone"
+
+
 @dataclass(frozen=True)
-class Forecast:
-    """A forecast with its band and its past errors. Arrays have one value for each step ahead.
+class Steps:
+    """A forecast with its band. Arrays have one value for each step ahead.
 
     Attributes:
         values: The forecast.
         low: The lower end of a band that should hold the true value 8 times in 10.
         high: The upper end of that band.
-        errors: The past mean absolute errors of "model", "naive" and perhaps "seasonal naive",
-            with NaN for a step that could not be tested.
-        rival: The name of the better naive forecast.
-        is_clearly_better: Whether the model beat that rival by Student's test.
-        origins: How many past forecasts the errors come from.
-        won: The chosen model, in words.
-        lags: How many past values the network sees.
+        times: Each step's time as text, if that is known.
+        remarks: Sentences for the user on future values that are unlike the past ones.
     """
 
     values: Array
     low: Array
     high: Array
+    times: list[str] | None
+    remarks: list[str]
+
+    def records(self) -> list[dict[str, Any]]:
+        """Returns one record for each step, as the CSV and the JSON hold it."""
+        records = []
+        for index in range(len(self.values)):
+            record: dict[str, Any] = {"step": index + 1}
+            if self.times:
+                record["time"] = self.times[index]
+            for name, own in (("forecast", self.values), ("low", self.low), ("high", self.high)):
+                record[name] = float(f"{own[index]:.12g}")
+            records.append(record)
+        return records
+
+
+@dataclass(frozen=True)
+class Forecast(Steps):
+    """A forecast, its model, and the errors that such models made in the past.
+
+    Attributes:
+        errors: The past mean absolute errors of each step, with NaN for one that could not be
+            tested. They are of "model", "naive", and perhaps "seasonal naive" and
+            "smoothing alone".
+        relative_error: The standard error of the model's mean error, as a share of that.
+        rival: The name of the better naive forecast.
+        is_clearly_better: Whether the model beat that rival by Student's test.
+        origins: Those of the past forecasts that the errors come from.
+        past_forecasts: The model's, of shape (origins, horizon).
+        forecaster: The model that was fitted to all values.
+        band: The width of its band.
+        lags: How many past values the network sees.
+    """
+
     errors: dict[str, Array]
+    relative_error: float
     rival: str
     is_clearly_better: bool
-    origins: int
-    won: str
+    origins: Array
+    past_forecasts: Array
+    forecaster: Forecaster
+    band: Band
     lags: int
+
+    @property
+    def won(self) -> str:
+        """The chosen model, in words."""
+        return str(self.forecaster)
 
     def mean_error(self, name: str) -> float:
         """Returns the mean of `errors[name]` over the steps that were tested."""
@@ -72,6 +116,7 @@ def forecast(
     season: int = 1,
     jobs: int | None = None,
     progress: Progress | None = None,
+    others: Sequence[Column] = (),
 ) -> Forecast:
     """Forecasts the next values of a series.
 
@@ -83,6 +128,7 @@ def forecast(
         season: The steps in a season, or 1 for none.
         jobs: How many cores to use. None is all of them.
         progress: Called after each model.
+        others: Other columns, from the series' first step to the end of the horizon.
 
     Returns:
         The forecast with its band and its past errors.
@@ -96,7 +142,7 @@ def forecast(
     ends = _block_ends(values, horizon)
     if len(values) - lags < MIN_WINDOWS:
         jobs = 1  # Smoothing alone takes less time than starting a worker.
-    calls = [(values[:end], lags, horizon, season, choices) for end in ends]
+    calls = [(values[:end], others, lags, horizon, season, choices) for end in ends]
     models = []
     for model in map_in_order(fit_forecaster, calls, jobs):
         models.append(model)
@@ -105,30 +151,60 @@ def forecast(
 
     origins = origins_between(ends[0], len(values))
     actual = actual_values(values, origins, horizon)
-    past_forecasts, past_variances = _backtest(models, ends, values, origins, horizon)
-    contestants = {"model": past_forecasts} | naive_forecasts(values, origins, horizon, season)
+    past_forecasts, past_variances = _backtest(models, ends, values, others, origins, horizon)
+    naive = naive_forecasts(values, origins, horizon, season)
+    contestants = {"model": past_forecasts} | naive
+    if others:
+        plain = [
+            Forecaster(Smoother.fit(values[:end], season), models[0].least) for end in ends[:-1]
+        ]
+        contestants[WITHOUT_OTHERS], _ = _backtest(plain, ends, values, (), origins, horizon)
     errors = {name: np.abs(actual - predicted) for name, predicted in contestants.items()}
     mean_errors = {name: _mean_by_step(errors[name]) for name in errors}
-    rival = min(errors.keys() - {"model"}, key=lambda name: (np.nanmean(mean_errors[name]), name))
+    rival = min(naive, key=lambda name: (np.nanmean(mean_errors[name]), name))
 
-    final = models[-1]
-    (future,), (variance,) = final.ahead(values, np.array([len(values)]), horizon)
-    below, above = band_widths(
-        np.sqrt(variance), actual - past_forecasts, np.sqrt(past_variances), len(values) - ends[0]
-    )
-    if final.least == 0:
-        below, above = leaning_upward(future, below, above)
+    band = fit_band(actual - past_forecasts, np.sqrt(past_variances), len(values) - ends[0])
     return Forecast(
-        values=future,
-        low=np.maximum(future - below, final.least),
-        high=future + above,
+        **vars(steps_ahead(models[-1], band, values, others, horizon, times=None)),
         errors=mean_errors,
+        relative_error=_relative_error(means_of_stretches(errors["model"])),
         rival=rival,
         is_clearly_better=is_clearly_positive(errors[rival] - errors["model"]),
-        origins=len(origins),
-        won=str(final),
+        origins=origins,
+        past_forecasts=past_forecasts,
+        forecaster=models[-1],
+        band=band,
         lags=lags,
     )
+
+
+def steps_ahead(
+    forecaster: Forecaster,
+    band: Band,
+    values: Array,
+    others: Sequence[Column],
+    horizon: int,
+    times: list[str] | None,
+) -> Steps:
+    """Returns the forecast of the steps after the values."""
+    (future,), (variances,) = forecaster.ahead(values, others, np.array([len(values)]), horizon)
+    remarks = []
+    if forecaster.effect:
+        ahead = [column.take(slice(len(values), None)) for column in others]
+        reasons = forecaster.effect.model.outside(ahead)
+        steps = [step for step, reason in enumerate(reasons) if reason]
+        if steps:
+            remarks.append(
+                f"The other columns are unlike their past at {len(steps):,} of the steps, where "
+                f"the band may be too narrow. At step {steps[0] + 1}, {reasons[steps[0]]}."
+            )
+    return Steps(future, *band.around(future, variances, forecaster.least), times, remarks)
+
+
+def _relative_error(means: Array) -> float:
+    if len(means) < 2 or not means.mean():
+        return np.nan
+    return float(means.std(ddof=1) / np.sqrt(len(means)) / means.mean())
 
 
 def _check_arguments(values: Array, lags: int, horizon: int, season: int, choices: Choices) -> None:
@@ -157,7 +233,12 @@ def _block_ends(values: Array, horizon: int) -> Array:
 
 
 def _backtest(
-    models: list[Forecaster], ends: Array, values: Array, origins: Array, horizon: int
+    models: list[Forecaster],
+    ends: Array,
+    values: Array,
+    others: Sequence[Column],
+    origins: Array,
+    horizon: int,
 ) -> tuple[Array, Array]:
     """Returns forecasts and variances (origins, horizon), each by the model of its block."""
     block_of_origin = np.searchsorted(ends, origins, side="right") - 1
@@ -165,7 +246,9 @@ def _backtest(
     variances = []
     for block in np.unique(block_of_origin):
         block_origins = origins[block_of_origin == block]
-        block_forecasts, block_variances = models[block].ahead(values, block_origins, horizon)
+        block_forecasts, block_variances = models[block].ahead(
+            values, others, block_origins, horizon
+        )
         forecasts.append(block_forecasts)
         variances.append(block_variances)
     return np.vstack(forecasts), np.vstack(variances)

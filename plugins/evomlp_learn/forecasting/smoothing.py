@@ -9,6 +9,7 @@ trend and the season learn from an error, and phi damps the trend.
 """
 
 import math
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import product
@@ -17,7 +18,7 @@ from typing import Self
 import numpy as np
 
 from evomlp import Array
-from evomlp_learn.backtest import carried_forward
+from evomlp_networks.layers import require_shapes
 
 _ALPHAS = (0.02, 0.05, 0.1, 0.15, 0.22, 0.3, 0.4, 0.5, 0.65, 0.8, 0.9, 1.0)
 _BETAS = (0.0, 0.02, 0.06, 0.15, 0.35)
@@ -35,23 +36,26 @@ _TRUST_IN_A_SCALE = 0.1
 
 
 @dataclass(frozen=True)
-class _Filter:
+class Filter:
     """Holt and Winters' recursion for many settings at once.
 
     Attributes:
         is_logarithmic: Whether it runs on the logarithms of the values.
         start: The index of the first value that it reads.
         count: How many known values it was fitted to.
-        level: The level at `start`.
-        season: What each step of the season adds at first, counted from the series' beginning.
-        settings: An array of shape (6, settings). Its rows are alpha, beta, phi, gamma, the first
-            trend, and a steady drift.
+        level: The level just before `start`, as (settings,).
+        trend: The trend then.
+        season: What each step of the season adds then, counted from the series' beginning, as
+            (steps, settings).
+        settings: An array of shape (5, settings). Its rows are alpha, beta, phi, gamma, and a
+            steady drift.
     """
 
     is_logarithmic: bool
     start: int
     count: int
-    level: float
+    level: Array
+    trend: Array
     season: Array
     settings: Array
 
@@ -60,9 +64,8 @@ class _Filter:
 
         The last axis of each array runs over the settings.
         """
-        alpha, beta, phi, gamma, trend, drift = self.settings
-        level = self.level - trend - drift
-        season = np.tile(self.season[:, None], len(alpha))
+        alpha, beta, phi, gamma, drift = self.settings
+        level, trend, season = self.level, self.trend, self.season.copy()
         for time, value in enumerate(self._transform(values[self.start :]).tolist(), self.start):
             phase = time % len(season)
             trend = phi * trend
@@ -75,19 +78,45 @@ class _Filter:
 
     def paths(self, values: Array, origins: Array, horizon: int) -> Iterator[Array]:
         """Yields for each origin the forecasts (steps, settings), on the filter's scale."""
-        _, _, phi, _, _, drift = self.settings
+        _, _, phi, _, drift = self.settings
         steps = np.arange(1, horizon + 1)
         damped_steps = np.cumsum(phi ** steps[:, None], axis=0)
         wanted = set(origins.tolist())
-        states = self.states(values[: origins[-1]])
-        for origin, (_, level, trend, season) in enumerate(states, self.start + 1):
+        for origin, (level, trend, season) in enumerate(
+            self._before_each(values[: origins[-1]]), self.start
+        ):
             if origin in wanted:
                 phases = (origin - 1 + steps) % len(season)
                 yield level + damped_steps * trend + steps[:, None] * drift + season[phases]
 
+    def after(self, values: Array, start: int) -> Self:
+        """Returns the filter that has read these values, and reads on at another index."""
+        ((level, trend, season),) = deque(self._before_each(values), maxlen=1)
+        season = np.roll(season, start - len(values), axis=0)
+        return replace(self, start=start, level=level, trend=trend, season=season)
+
+    def only(self, is_kept: Array) -> Self:
+        """Returns the filter with only some of its settings."""
+        level, trend, season, settings = (
+            array[..., is_kept] for array in (self.level, self.trend, self.season, self.settings)
+        )
+        return replace(self, level=level, trend=trend, season=season, settings=settings)
+
+    def require_settings(self, count: int) -> None:
+        """Raises ValueError unless its arrays hold finite numbers for so many settings."""
+        require_shapes((count,), self.level, self.trend)
+        require_shapes((max(1, len(self.season)), count), self.season)
+        require_shapes((5, count), self.settings)
+
+    def _before_each(self, values: Array) -> Iterator[tuple[Array, Array, Array]]:
+        """Yields the level, the trend and the season before each value, and after the last."""
+        yield self.level, self.trend, self.season
+        for _, level, trend, season in self.states(values):
+            yield level, trend, season
+
     def growth_of_variance(self, horizon: int) -> Array:
         """Returns the error's variance (steps, settings), as a multiple of that one step ahead."""
-        alpha, beta, phi, gamma, _, _ = self.settings
+        alpha, beta, phi, gamma, _ = self.settings
         steps = np.arange(1, horizon)[:, None]
         # This much of one error is still in the forecast so many steps later.
         through_level = alpha * (1 + beta * np.cumsum(phi**steps, axis=0))
@@ -105,7 +134,7 @@ class _Filter:
 
 
 @dataclass(frozen=True)
-class _FittedFilter:
+class FittedFilter:
     """A filter with only its good settings.
 
     Attributes:
@@ -115,7 +144,7 @@ class _FittedFilter:
         deviance: Minus twice the best log-likelihood, which is comparable between scales.
     """
 
-    filter: _Filter
+    filter: Filter
     weights: Array
     variance: float
     deviance: float
@@ -129,7 +158,7 @@ class Smoother:
         members: One filter for each scale. The weights of all their settings sum to 1.
     """
 
-    members: list[_FittedFilter]
+    members: list[FittedFilter]
 
     @classmethod
     def fit(cls, values: Array, season: int) -> Self:
@@ -163,8 +192,8 @@ class Smoother:
             The forecasts and the variances of their errors, both of shape (origins, horizon). The
             variance is what each smoother expects of its error, plus their disagreement.
         """
-        # The moments are taken about the last value, so that a high level costs no precision.
-        anchors = carried_forward(values)[origins - 1, None]
+        # The moments are taken about one of the forecasts, so that a high level costs no precision.
+        anchors = np.zeros((len(origins), 1))
         means = np.zeros((len(origins), horizon))
         squares = np.zeros((len(origins), horizon))
         for member in self.members:
@@ -174,13 +203,21 @@ class Smoother:
                 if member.filter.is_logarithmic:
                     paths = np.exp(paths.clip(max=300))
                     noise = variances * paths**2
+                if member is self.members[0]:
+                    anchors[row] = paths[0, 0]
                 offsets = paths - anchors[row]
                 means[row] += offsets @ member.weights
                 squares[row] += (offsets**2 + noise) @ member.weights
         return anchors + means, np.maximum(squares - means**2, 0)
 
+    def after(self, values: Array, start: int) -> "Smoother":
+        """Returns the smoother that has read these values, and reads on at the index `start`."""
+        return Smoother(
+            [replace(own, filter=own.filter.after(values, start)) for own in self.members]
+        )
 
-def _fit_filter(values: Array, start: int, season: int, is_logarithmic: bool) -> _FittedFilter:
+
+def _fit_filter(values: Array, start: int, season: int, is_logarithmic: bool) -> FittedFilter:
     """Runs every setting over the values from `start` on, and keeps those that fit well."""
     series = np.log(values[start:]) if is_logarithmic else values[start:]
     times = np.arange(start, len(values))
@@ -191,8 +228,11 @@ def _fit_filter(values: Array, start: int, season: int, is_logarithmic: bool) ->
     level, trend = _first_level_and_trend(filled - effects[times % len(effects)])
 
     families = _families_of_settings(trend, has_season=len(effects) > 1)
-    settings = np.vstack(families).T
-    full_filter = _Filter(is_logarithmic, start, count, level, effects, settings)
+    *rates, first_trend, drift = np.vstack(families).T
+    settings = np.array([*rates, drift])
+    seasons = np.tile(effects[:, None], len(drift))
+    level_before = level - first_trend - drift
+    full_filter = Filter(is_logarithmic, start, count, level_before, first_trend, seasons, settings)
     squared_errors = np.zeros(settings.shape[1])
     for error, *_ in full_filter.states(values):
         squared_errors += error**2
@@ -205,8 +245,8 @@ def _fit_filter(values: Array, start: int, season: int, is_logarithmic: bool) ->
     degrees_of_freedom = max(count - 2 - seasonal_parameters, count / 2)
     # The logarithm's Jacobian makes its likelihood one of the original values.
     jacobian = 2 * float(series[is_known].sum()) if is_logarithmic else 0.0
-    return _FittedFilter(
-        filter=replace(full_filter, settings=settings[:, is_kept]),
+    return FittedFilter(
+        filter=full_filter.only(is_kept),
         weights=weights,
         variance=float(squared_errors[is_kept] @ weights) / degrees_of_freedom,
         deviance=float(deviances.min()) + jacobian,
@@ -221,7 +261,7 @@ def _first_level_and_trend(adjusted: Array) -> tuple[float, float]:
 
 
 def _families_of_settings(trend: float, has_season: bool) -> list[Array]:
-    """Returns the settings to try for each kind of trend, each of shape (settings, 6)."""
+    """Returns for each kind of trend its rows of alpha, beta, phi, gamma, first trend and drift."""
     gammas = _GAMMAS if has_season else (0.0,)
 
     def with_drift(drift: float) -> Array:

@@ -13,9 +13,9 @@ import numpy as np
 
 from evomlp import InputError
 from evomlp_learn.exportable import members_as_layers
+from evomlp_learn.exports.onnx_graph import Graph
+from evomlp_learn.exports.onnx_layers import run_member
 from evomlp_learn.model import MIN_PROBABILITY, TrainedModel
-from evomlp_learn.onnx_graph import Graph
-from evomlp_learn.onnx_layers import run_member
 from evomlp_tables import ColumnSchema
 from evomlp_tables.gaps import LEAST_IN_NINES, NINES
 from evomlp_tables.labels import Spellings

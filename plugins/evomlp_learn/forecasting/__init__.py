@@ -1,0 +1,1 @@
+"""Forecasts a series from its past and from other columns. Start with `forecast`."""

@@ -1,0 +1,183 @@
+"""Where the training rows lie, all columns together, told without keeping any of the rows.
+
+`optimize` searches inside this region. It is tighter than the test behind `outside`, which must
+seldom raise a false alarm, because a search goes wherever a model is most wrong in its favour.
+"""
+
+from collections.abc import Sequence
+from itertools import compress
+from typing import Self
+
+import numpy as np
+from pydantic import Field
+
+from evomlp import Array, Column, Options
+from evomlp_learn.clusters import Points, cover, reach_of
+from evomlp_learn.outside import scaled_matrix
+from evomlp_learn.relations import Relation, find_relations
+from evomlp_training.encoding import CategoryCode, Encoding, NumberCode
+
+MOST_NUMBERS = 200
+_MOST_ROWS = 3000
+_LEAST_BLUR = 1e-4
+
+
+class Extent(Options):
+    """The values that one column of numbers or dates had."""
+
+    low: float
+    """A round number at or just above the least value."""
+    high: float
+    is_whole: bool
+
+
+class Cluster(Options):
+    """An ellipsoid in the scaled numbers, with the categories that occur in it."""
+
+    mean: tuple[float, ...]
+    covariance: tuple[tuple[float, ...], ...]
+    reach: float = Field(gt=0)
+    """The Mahalanobis distance up to which its rows go in most directions."""
+    levels: dict[str, tuple[str, ...]]
+
+
+class Region(Options):
+    """A row is inside if it is within the extents, obeys the relations, and is in some cluster."""
+
+    extents: dict[str, Extent]
+    """Of each column of numbers or dates, by its name."""
+    relations: tuple[Relation, ...]
+    clusters: tuple[Cluster, ...]
+    """There are none if the table has too many numbers."""
+    radius: float = Field(gt=0)
+    """The Mahalanobis distance from the nearest cluster within which 95% of new rows lie. With many
+    columns that is far more than a `reach`, since each row is far out in a direction of its own."""
+
+    @classmethod
+    def fit(cls, encoding: Encoding, columns: Sequence[Column], is_a_design: bool) -> Self:
+        """Returns the region of the training rows. A design's levels are not all that can be."""
+        indices = number_indices(encoding)
+        extents = {columns[i].name: _extent_of(columns[i], is_a_design) for i in indices}
+        if len(indices) > MOST_NUMBERS:
+            return cls(extents=extents, relations=(), clusters=(), radius=1)
+
+        columns = _distinct_sample(columns)
+        values = np.array([columns[index].values for index in indices]).T
+        relations = []
+        if indices:
+            relations = find_relations(list(extents), values[np.isfinite(values).all(axis=1)])
+
+        numbers = scaled_matrix(encoding, columns, indices)
+        blur = [_blur(numbers[:, position], columns[i]) for position, i in enumerate(indices)]
+        levels, has_level = _levels(encoding, columns)
+        points = Points(_filled(numbers), has_level, np.array(blur))
+        mixture, radius = cover(points)
+        nearest = mixture.log_likelihoods(points).argmax(axis=1)
+        clusters = []
+        for index in np.unique(nearest):
+            rows = points.take(nearest == index)
+            own: dict[str, tuple[str, ...]] = {name: () for name, _ in levels}
+            for name, level in compress(levels, rows.levels.sum(axis=0).tolist()):
+                own[name] += (level,)
+            mean, covariance = mixture.means[index].round(3), mixture.covariances[index].round(6)
+            # A design is meant to be used up to its corners.
+            reach = radius if is_a_design else reach_of(rows.numbers, mean, covariance)
+            clusters.append(
+                Cluster(mean=mean.tolist(), covariance=covariance.tolist(), reach=reach, levels=own)
+            )
+        return cls(
+            extents=extents, relations=tuple(relations), clusters=tuple(clusters), radius=radius
+        )
+
+    def fits(self, encoding: Encoding) -> bool:
+        """Tells whether its names and sizes are those of the encoding."""
+        numbers = [encoding.columns[index].name for index in number_indices(encoding)]
+        categories = {code.name for code in encoding.columns} - set(numbers)
+        if list(self.extents) != numbers:
+            return False
+        if any(not set(relation.factors) <= set(numbers) for relation in self.relations):
+            return False
+        return all(
+            set(cluster.levels) == categories
+            and len(cluster.mean) == len(numbers)
+            and [len(row) for row in cluster.covariance] == [len(numbers)] * len(numbers)
+            for cluster in self.clusters
+        )
+
+
+def number_indices(encoding: Encoding) -> list[int]:
+    """Returns the indices of the columns of numbers or dates."""
+    return [index for index, code in enumerate(encoding.columns) if isinstance(code, NumberCode)]
+
+
+def _distinct_sample(columns: Sequence[Column]) -> list[Column]:
+    """Returns rows in a random order. Copies would make a cluster look tighter than it is."""
+    rng = np.random.default_rng(0)
+    rows = rng.permutation(len(columns[0].values))[: 3 * _MOST_ROWS]
+    values = np.nan_to_num([column.values[rows] for column in columns], nan=np.inf).T
+    _, firsts = np.unique(values, axis=0, return_index=True)
+    return [column.take(rows[np.sort(firsts)[:_MOST_ROWS]]) for column in columns]
+
+
+def _extent_of(column: Column, is_a_design: bool) -> Extent:
+    values = np.sort(column.values[~column.missing])
+    if not len(values):
+        return Extent(low=0, high=0, is_whole=False)
+    reach = np.ptp(values) / 100
+    inner = min(len(values) - 1, 1 + len(values) // 100)
+    is_a_flag = set(np.unique(values).tolist()) <= {0, 1}
+    return Extent(
+        low=_roundest(values[0], min(values[inner], values[0] + reach)),
+        high=0.0 - _roundest(-values[-1], min(-values[-1 - inner], reach - values[-1])),
+        is_whole=is_a_flag or not (is_a_design or (values % 1).any()),
+    )
+
+
+def _roundest(low: float, high: float) -> float:
+    """Returns a number of few digits from `low` to `high`, which so tells no one row's value."""
+    if low <= 0 <= high:
+        return 0.0
+    for decimals in range(-int(np.log10(abs(low))) - 1, 300):
+        rounded = round(float(low), decimals)
+        if rounded < low:
+            rounded = round(rounded + 10.0**-decimals, decimals)
+        if rounded <= high:
+            return rounded
+    return float(low)
+
+
+def _blur(scaled: Array, column: Column) -> float:
+    """A column with few levels is blurred, so that the values between them are inside too."""
+    distinct = np.unique(scaled[~column.missing])
+    if len(distinct) < 2 or set(column.values[~column.missing].tolist()) <= {0, 1}:
+        return _LEAST_BLUR
+    return _LEAST_BLUR + float(np.median(np.diff(distinct))) ** 2 / 12
+
+
+def _filled(numbers: Array) -> Array:
+    """Gives an empty cell the value that the row's other numbers make likeliest."""
+    is_empty = np.isnan(numbers)
+    filled = np.where(is_empty, 0.0, numbers)
+    if not is_empty.any():
+        return filled
+    for _ in range(10):
+        mean = filled.mean(axis=0)
+        centred = filled - mean
+        precision = np.linalg.inv(centred.T @ centred / len(filled) + 0.01 * np.eye(len(mean)))
+        for index in np.flatnonzero(is_empty.any(axis=0)):
+            rows = is_empty[:, index]
+            centred[rows, index] -= centred[rows] @ precision[index] / precision[index, index]
+        filled = centred + mean
+    return filled
+
+
+def _levels(encoding: Encoding, columns: Sequence[Column]) -> tuple[list[tuple[str, str]], Array]:
+    """Returns each category's name with each of its known levels, and which rows have it."""
+    levels = []
+    has_level = [np.empty((len(columns[0].values), 0))]
+    for code, column in zip(encoding.columns, columns, strict=True):
+        if isinstance(code, CategoryCode):
+            texts = np.array([*column.levels, ""], object)[column.values]
+            levels += [(code.name, level) for level in code.all_levels]
+            has_level += [texts == level for level in code.all_levels]
+    return levels, np.column_stack(has_level).astype(np.float64)

@@ -1,0 +1,75 @@
+"""Where the training rows lie: their extents, their relations and their clusters."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from evomlp import Column, Table
+from evomlp_learn.clusters import Points, cover, squared_distances, whitenings
+from evomlp_learn.region import Region
+from evomlp_learn.relations import find_relations
+from evomlp_learn.selection import SCALING
+from evomlp_training.encoding import Encoding
+
+
+def region_of(*columns):
+    table = Table(columns, Column("y", np.arange(float(len(columns[0].values)))))
+    return Region.fit(Encoding.fit(table, SCALING), table.columns, is_a_design=False)
+
+
+@pytest.mark.parametrize("decimals", [0, 2, 12])
+def test_a_mixtures_sum_is_found_among_other_columns_however_it_was_rounded(decimals):
+    rng = np.random.default_rng(0)
+    parts = (100 * rng.dirichlet([1, 1, 1], 80)).round(decimals)
+    values = np.column_stack([rng.normal(size=80), parts, rng.normal(size=80)])
+    (relation,) = find_relations(list("xabcz"), values)
+    assert str(relation) == "a + b + c = 100"
+    assert np.abs(parts.sum(axis=1) - 100).max() <= relation.tolerance
+
+
+def test_two_relations_are_told_apart_and_chance_gives_none():
+    x = np.random.default_rng(0).normal(size=(50, 3))
+    values = np.column_stack([x, 1.8 * x[:, 0] + 32, x[:, 1] - x[:, 2]])
+    assert list(map(str, find_relations(list("cabfd"), values))) == [
+        "- 1.8 * c + f = 32",
+        "- a + b + d = 0",
+    ]
+    assert find_relations(list("cab"), x) == []
+    assert find_relations(list("abcde"), np.random.default_rng(0).normal(size=(5, 5))) == []
+
+
+@given(st.lists(st.floats(-1e9, 1e9).map(lambda x: round(x, 6)), min_size=2, max_size=30))
+def test_an_extent_lies_within_the_values_and_loses_at_most_a_hundredth_at_each_end(values):
+    extent = region_of(Column("x", np.array(values))).extents["x"]
+    reach = 1.001 * np.ptp(values) / 100
+    assert min(values) <= extent.low <= min(values) + reach
+    assert max(values) - reach <= extent.high <= max(values)
+
+
+def test_an_extent_tells_no_rows_value():
+    values = np.random.default_rng(0).normal(50, 10, 200)
+    extent = region_of(Column("x", values)).extents["x"]
+    assert np.abs(values[:, None] - [extent.low, extent.high]).min() > 1e-3
+
+
+def test_clusters_cover_a_ring_and_not_its_hole():
+    def ring(rows, seed):
+        rng = np.random.default_rng(seed)
+        angles = rng.uniform(0, 2 * np.pi, rows)
+        return np.column_stack([np.cos(angles), np.sin(angles)]) * rng.normal(1.4, 0.07, (rows, 1))
+
+    mixture, radius = cover(Points(ring(400, 0), np.empty((400, 0)), np.full(2, 1e-4)))
+
+    def is_inside(points):
+        squares = squared_distances(points, mixture.means, whitenings(mixture.covariances))
+        return squares.min(axis=1) <= radius**2
+
+    assert is_inside(ring(2000, 1)).mean() == pytest.approx(0.95, abs=0.04)
+    assert not is_inside(ring(200, 1) * 0.4).any()
+
+
+def test_a_table_of_categories_alone_has_a_region():
+    labels = np.random.default_rng(0).choice(["a", "b", "c"], 100)
+    (cluster,) = region_of(Column.of_labels("kind", labels)).clusters
+    assert sorted(cluster.levels["kind"]) == ["a", "b", "c"]

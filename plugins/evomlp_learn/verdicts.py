@@ -39,9 +39,12 @@ def remarks_on(training: Training) -> list[str]:
 
 def standing(training: Training) -> str:
     """Returns a sentence on how the model of one target compares with the simple ones."""
+    title = title_of(training.measure)
+    if _lead_over_a_constant(training) <= training.least_clear_lead:
+        return f"By {title} it is not clearly better than a constant, so do not rely on it."
     if _remarks_on_simple_models(training):
-        return "Heed the warning below."
-    return f"By {title_of(training.measure)}, it is ahead of both."
+        return f"By {title} it is clearly better than a constant, but not than the linear model."
+    return f"By {title} it is better than both."
 
 
 def doubts_on(training: Training) -> list[str]:

@@ -22,7 +22,8 @@ from evomlp_training.encoding import Encoding, TargetCode
 _FILTERS = ((0, 0), (0.5, 0), (0.8, 0), (1, 0), (1, 0.5), (1, 0.8), (1, 0.95))
 """Each is (rho, theta) of the errors x[t] - rho x[t-1] + theta error[t-1]: from noise about a line,
 through a random walk, to a level that drifts in noise."""
-_RAMPS_OF_A_CURVE = 5
+_BENDS = ((), (0.25, 0.5, 0.75), (0.03, 0.1, 0.25, 0.5, 0.75, 0.9, 0.97))
+"""The quantiles at which a number's effect may bend: it is a line, or one of two curves."""
 _PRICE_OF_A_TERM = 3.0
 """In deviance. A column, or a bend in its effect, is used only if it earns that."""
 _SEASON_REMOVED = 0.95
@@ -97,7 +98,7 @@ class _Fit(NamedTuple):
 
 
 def _shapes(encoding: Encoding, inputs: Array) -> tuple[Ramps, list[list[list[int]]]]:
-    """Returns ramps, and the sets of them that each column may use: none, a line, a curve."""
+    """Returns ramps, and the sets of them that each column may use, of which one is empty."""
     ramps: list[tuple[int, float, float]] = []
 
     def added(source: int, knots: Sequence[float]) -> list[int]:
@@ -111,11 +112,12 @@ def _shapes(encoding: Encoding, inputs: Array) -> tuple[Ramps, list[list[list[in
             shapes.append([[], levels])
             continue
         values, (low, high) = inputs[:, span.start], code.clip
-        quantiles = np.quantile(values, np.linspace(0, 1, _RAMPS_OF_A_CURVE + 1)[1:-1]).round(2)
-        bends = np.unique(
-            quantiles[(values.min() + 0.01 < quantiles) & (quantiles < values.max() - 0.01)]
-        )
-        shapes.append([[], added(span.start, (low, high)), added(span.start, (low, *bends, high))])
+        options: list[list[int]] = [[]]
+        for shares in _BENDS:
+            bends = np.unique(np.quantile(values, shares).round(2))
+            bends = bends[(values.min() + 0.01 < bends) & (bends < values.max() - 0.01)]
+            options.append(added(span.start, (low, *bends, high)))
+        shapes.append(options)
     sources, lows, highs = np.array(ramps, np.float64).T
     return Ramps(sources.astype(np.intp), lows, highs), shapes
 

@@ -1,5 +1,7 @@
 """The report on a model of a table: its verdict, its errors, its inputs, and a what-if panel."""
 
+import numpy as np
+
 from evomlp_learn.cells import unit_of
 from evomlp_learn.measures import title_of
 from evomlp_learn.reports import tables
@@ -81,9 +83,11 @@ def _how_good_a_class(training: Training) -> str:
         name: tested.weights @ (own.decided == tested.actual.labels) / tested.weights.sum()
         for name, own in tested.answers.items()
     }
+    shares = np.bincount(tested.actual.labels, tested.weights) / tested.weights.sum()
     text = (
         f"It names the right class for {right[MODEL]:.1%} of rows, where a linear model does for "
-        f"{right['linear model']:.1%} and a constant answer for {right[CONSTANT]:.1%}."
+        f"{right['linear model']:.1%} and always saying {classes[shares.argmax()]} "
+        f"for {shares.max():.1%}."
     )
     recall, precision = (training.usual_scores[title][MODEL] for title in ("recall", "precision"))
     if len(classes) > 2:

@@ -25,7 +25,7 @@ def loads(days=260):
     """A drifting level, more load on cold and on hot days, and less on days off."""
     rng = np.random.default_rng(0)
     day = pd.date_range("2024-01-01", periods=days)
-    heat = (15 + 8 * np.sin(np.arange(days) / 5) + rng.normal(0, 5, days)).round(1)
+    heat = (15 + 3 * np.sin(np.arange(days) / 5) + rng.uniform(-10, 10, days)).round(1)
     working = (day.day_of_week < 5) & (rng.random(days) > 0.1)
     load = 300 + rng.normal(0, 0.4, days).cumsum() + 0.2 * (heat - 15) ** 2 + 40 * working
     columns = {"heat": heat, "working": np.where(working, "yes", "no")}

@@ -1,8 +1,8 @@
-"""Measures how studies and training scale, through the installed command.
+"""Measures how studies scale, through the installed command.
 
     python benchmarks/scale.py [PART...]
 
-The parts are workers, tiny, rows, budget, interrupt and train. `workers` needs the papers' data.
+The parts are workers, tiny, rows, budget and interrupt. `workers` needs the papers' data.
 """
 
 import json
@@ -145,16 +145,6 @@ def interrupt():
     print("seconds from Ctrl-C to exit:", waits)
 
 
-def train():
-    for count in (1000, 3000, 100_000):
-        write_table("t.csv", count, 30)
-        usage = measured("train", "t.csv", "--target", "y", "--out", "t.model")
-        print(f"train on {count:,} rows by 30: {usage}")
-    write_table("t.csv", 1_000_000, 30)
-    usage = measured("predict", "t.model", "t.csv", "--out", "p.csv")
-    print(f"predict on 1,000,000 rows ({Path('t.csv').stat().st_size / 1e6:.0f} MB): {usage}")
-
-
 def write_table(name, count, columns):
     rng = np.random.default_rng(0)
     x = rng.normal(size=(count, columns))
@@ -172,7 +162,7 @@ def write_table(name, count, columns):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (workers, tiny, rows, budget, interrupt, train)}
+    parts = {part.__name__: part for part in (workers, tiny, rows, budget, interrupt)}
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         for name in sys.argv[1:] or parts:

@@ -123,9 +123,8 @@ def _short(text: str) -> str:
 def _paths(kind: str, x: Array, y: Array) -> list[str]:
     """Each dot is a path of its own, so that many on one spot are darker."""
     if kind == "dots":
-        rows = np.flatnonzero(np.isfinite(x + y))
-        rows = rows[:: 1 + len(rows) // (_MOST_DOTS + 1)]
-        return [f"M{x[row]} {y[row]}h0" for row in rows]
+        rows = range(0, len(x), 1 + len(x) // (_MOST_DOTS + 1))
+        return [f"M{x[row]} {y[row]}h0" for row in rows if np.isfinite(x[row] + y[row])]
     path, is_down = "", False
     for across, down in zip(x.tolist(), y.tolist(), strict=True):
         if math.isfinite(across + down):

@@ -71,7 +71,8 @@ def command(
 
     from evomlp_cli import outputs, terminal
     from evomlp_learn.forecasting.forecast import forecast
-    from evomlp_learn.forecasting.later_rows import future_of, with_future
+    from evomlp_learn.forecasting.future_values import with_future
+    from evomlp_learn.forecasting.later_rows import read_future
     from evomlp_learn.forecasting.saved import SavedForecaster, save_forecaster
     from evomlp_learn.forecasting.series import read_series
     from evomlp_learn.recipes import Choices
@@ -82,14 +83,18 @@ def command(
     read_options = ReadOptions(**options.given(context, ReadOptions))
     series = read_series(file, read_options, target, time, number or (), others or ())
     assert series.form
-    ahead = future_of(future, read_options, series.form, series.ending)
-    columns, horizon = with_future(series.others, len(series.values), ahead, horizon, usual=1)
+    ahead = read_future(future, read_options, series.form, series.ending)
+    columns, horizon = with_future(
+        series.others, len(series.values), series.ending, ahead, horizon, usual=1
+    )
     series = replace(series, others=columns)
-    notes = list(series.notes)
+    notes = [*series.notes, *(ahead.notes if ahead else ())]
     if season is None:
         season = series.season()
         if season > 1:
             notes.append(f"a season is taken to have {season} steps; --season overrules that")
+    if 2 * season > len(series.values):
+        notes.append(f"a season of {season} steps does not occur twice, so it cannot be learnt")
 
     choices = Choices(**options.given(context, Choices))
     with terminal.progress("models") as progress:

@@ -39,7 +39,7 @@ def command(
     from evomlp import InputError
     from evomlp_cli import forecast, outputs, terminal
     from evomlp_learn import TrainedModel, load_model
-    from evomlp_learn.forecasting.later_rows import future_of
+    from evomlp_learn.forecasting.later_rows import read_future
     from evomlp_learn.prediction import predict_file
     from evomlp_tables import ReadOptions
 
@@ -56,11 +56,10 @@ def command(
         if explain:
             raise InputError("--explain is for a model of a table; a forecast's report has curves")
         newer = loaded.read_newer(file, read_options)
-        steps = loaded.continued(
-            newer, future_of(future, read_options, loaded.form, newer.ending), horizon
-        )
+        ahead = read_future(future, read_options, loaded.form, newer.ending)
+        steps = loaded.continued(newer, ahead, horizon)
         forecast.write_csv(steps, out)
-        notes = [*newer.notes, *steps.remarks]
+        notes = [*newer.notes, *(ahead.notes if ahead else ()), *steps.remarks]
     terminal.note(f"{file.name} was read as:")
     terminal.say_indented(notes, stderr=True)
     if out:

@@ -102,7 +102,7 @@ def as_frame(rows: Any) -> Any:
 
 def sheet_of_frame(rows: Any, schema: TableSchema) -> Sheet:
     """Returns a DataFrame, with its index if that has a name, to be read as a file would be."""
-    frame = as_frame(rows)
+    frame = as_frame(rows.to_frame() if hasattr(rows, "to_frame") else rows)
     if not len(frame):
         raise InputError("the frame has no rows")
     if any(name is not None and name not in frame for name in frame.index.names):

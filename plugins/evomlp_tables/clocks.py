@@ -83,6 +83,8 @@ def read_clock_again(sheet: Sheet, form: ClockForm, trained: TableSchema) -> Clo
     """Reads the clock of a later file, which must have the same columns as the first."""
     first, *finer = map(sheet.find, form.columns)
     rows = np.arange(len(sheet))
+    if form.begins_with == "number":
+        return read_clock(sheet, first, (), rows)
     clock = _clock_of_one_column(sheet, first, rows, form.begins_with == "date", trained)
     if form.begins_with == "year":
         clock = _years_as_dates(clock)

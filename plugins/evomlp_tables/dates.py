@@ -40,7 +40,7 @@ _DAY_FORMS = (
     r"\d{4}[-/m年]\d\d?月?",  # 2024-01
     rf"(?:\d?\d[-/]|\d\d\.){_YEAR}",  # 01.2024
     r"\d{4}[- ]?q[1-4]|q[1-4][-/ ]\d{4}",  # 2024Q1
-    r"\d{4}-?w\d\d",  # 2024-W08
+    r"\d{4}[- ]?w\d\d",  # 2024-W08
     rf"{_YEAR}[01]\d(?:[0-3]\d)?",  # 20240131
 )
 _TIME_FORMS = (
@@ -178,8 +178,8 @@ def _parse_day(text: str, order: DateOrder) -> _Day | None:
         return None
     if text.isdecimal():
         return _checked_day(text[:4], int(text[4:6]), text[6:] or "1")
-    if re.fullmatch(r"\d+-?w\d+", text):
-        return _monday_of(text)
+    if re.fullmatch(r"\d+[- ]?w\d+", text):
+        return _monday_of(text.replace(" ", "-"))
     numbers = re.findall(r"\d+", re.sub(r"q\d", "", text))
     quarter = re.search(r"q(\d)", text)
     if quarter:

@@ -1,22 +1,28 @@
 """Places the rows of another file after a series' last value: newer data, or future values."""
 
 import hashlib
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from pydantic import Field
 
 from evomlp import Array, Column, ColumnKind, InputError, Options
 from evomlp_learn.forecasting.timeline import Timeline, is_in_order_but_for_summer_time
+from evomlp_report.document import counted
 from evomlp_tables import ReadOptions, TableSchema
-from evomlp_tables.clocks import ClockForm, read_clock_again
+from evomlp_tables.clocks import Clock, ClockForm, read_clock_again
+from evomlp_tables.kinds import holds_dates
 from evomlp_tables.new_rows import find_columns, read_as_trained
 from evomlp_tables.opening import open_sheet
 from evomlp_tables.sheet import Sheet
 
+CLOCKS_CHANGE = (
+    "an hour comes twice, so each row is one step, and the forecast's times do not follow the "
+    "change of the clocks; write the times with their zone to avoid that"
+)
 _VALUES_IN_A_DIGEST = 12
 _MOST_STEPS = 1_000_000
 _LEEWAY = 0.1
@@ -32,27 +38,49 @@ class SeriesForm(Options):
     reading: TableSchema
 
 
+class Marks(Options):
+    """What a series is known by, where even times do not place a later file's rows."""
+
+    length: int = Field(ge=1)
+    first_values: str
+    """A digest of them. A file without times that begins with them holds the series whole."""
+    last_values: str
+    """Likewise. In a file without times, the rows after them are new."""
+    longest_step: float | None
+    """In ticks, if the times are uneven. Each row is then one step."""
+
+
 @dataclass(frozen=True)
 class Ending:
     """Where a series ends.
 
     Attributes:
         timeline: Its last times, if it has any that can be continued.
-        is_even: Whether its times lie on even steps. Otherwise each row is one step.
-        digest: Of its last values, by which a file without times shows where its new ones begin.
+        marks: What else tells where the rows of a later file belong.
     """
 
     timeline: Timeline | None
-    is_even: bool
-    digest: str
+    marks: Marks
 
     @classmethod
     def of(cls, values: Array, timeline: Timeline | None) -> Self:
         """Returns the ending of a series."""
-        digest = _digest(values[-_VALUES_IN_A_DIGEST:])
-        if timeline is None:
-            return cls(None, False, digest)
-        return cls(timeline.last_stretch(), timeline.positions() is not None, digest)
+        longest_step = None
+        if timeline and timeline.positions() is None:
+            longest_step = float(np.diff(timeline.ticks).max())
+        marks = Marks(
+            length=len(values),
+            first_values=_digest(values[:_VALUES_IN_A_DIGEST]),
+            last_values=_digest(values[-_VALUES_IN_A_DIGEST:]),
+            longest_step=longest_step,
+        )
+        return cls(timeline.last_stretch() if timeline else None, marks)
+
+    def after(self, steps: int) -> str:
+        """Returns the time so many steps after the end as " (time)", or "" if it is not known."""
+        if self.timeline is None or (steps and self.marks.longest_step):
+            return ""
+        return f" ({self.timeline.time_after(steps)})"
 
 
 @dataclass(frozen=True)
@@ -64,12 +92,14 @@ class LaterRows:
         others: The other columns from the same step on. They may go on for longer.
         ending: Where the series ends with these values.
         notes: Sentences for the user on how the rows were placed.
+        remarks: Those of them that are warnings.
     """
 
     values: Array
     others: list[Column]
     ending: Ending
     notes: list[str]
+    remarks: list[str]
 
 
 def read_later_rows(sheet: Sheet, form: SeriesForm, ending: Ending, has_values: bool) -> LaterRows:
@@ -98,72 +128,121 @@ def read_later_rows(sheet: Sheet, form: SeriesForm, ending: Ending, has_values: 
     ]
     values = columns.pop().values if has_values else np.full(len(sheet), np.nan)
 
-    clock, timeline = form.clock, ending.timeline
-    notes, ticks = [*sheet.notes], None
-    if clock and timeline and (has_values or clock.is_in(sheet)):
-        ticks = timeline.ticks_of(read_clock_again(sheet, clock, form.reading))
-        steps = _steps_by_time(sheet, ticks, timeline, ending.is_even)
+    remarks: list[str] = []
+    clock, timeline = _clock_of(sheet, form, is_needed=has_values), ending.timeline
+    if clock and timeline:
+        steps = _steps_by_time(sheet, timeline.ticks_of(clock), ending, remarks)
     else:
-        first = _first_new_row(values, ending.digest) if has_values else 0
-        steps = np.arange(len(sheet)) - first
-        if has_values and not first:
-            notes.append("it has no times, so its first row is taken to follow the model's last")
+        order = clock.order() if clock else np.arange(len(sheet))
+        first = _first_new_row(values[order], ending.marks, remarks) if has_values else 0
+        steps = np.argsort(order) - first
     if steps.max() < (-1 if has_values else 0):
-        raise InputError("its times end before the series that the model knows does")
+        raise InputError(
+            f"it ends before the series that the model knows does{ending.after(0)}. "
+            "If its dates were misread, write them as 2024-01-31."
+        )
 
     known = np.flatnonzero(np.isfinite(values) & (steps >= 0))
     length = steps[known].max(initial=-1) + 1
     if length > len(known):
-        notes.append(f"newer times that have no value, and count as gaps: {length - len(known):,}")
-    if timeline and ticks is not None:
-        timeline = timeline.followed_by(np.sort(ticks[(steps >= 0) & (steps < length)]))
+        remarks.append(
+            f"newer times that have no value, and count as gaps: {length - len(known):,}"
+        )
+    if clock and timeline:
+        newer = clock.take(np.flatnonzero((steps >= 0) & (steps < length)))
+        ending = replace(ending, timeline=timeline.followed_by(newer))
+    if has_values:
+        placed = (
+            f"{counted(len(known), 'newer value')}, up to the one before step 1{ending.after(1)}; "
+            "older rows are passed over, even if they were corrected"
+        )
+    else:
+        placed = f"the future values are placed by {clock.name if clock else 'their order alone'}"
     return LaterRows(
         values=at_steps(Column("", values), steps).values[:length],
         others=[at_steps(column, steps) for column in columns],
-        ending=replace(ending, timeline=timeline),
-        notes=notes,
+        ending=ending,
+        notes=[*(sheet.notes if has_values else ()), placed, *remarks],
+        remarks=remarks,
     )
 
 
-def future_of(
+def read_future(
     path: Path | None, options: ReadOptions, form: SeriesForm, ending: Ending
-) -> list[Column]:
-    """Returns the other columns after an ending, from a file of future values, or none."""
+) -> LaterRows | None:
+    """Reads a file of the other columns' values after an ending, if the user has named one."""
     if path is None:
-        return []
+        return None
     if not form.others:
         raise InputError("--future is for a forecast with other columns, which --with names")
     # It is seldom a workbook with the same sheets as the series' file.
     options = options.model_copy(update={"sheet": None})
     with open_sheet(path, options, form.others, form.reading) as sheet:
-        return read_later_rows(sheet, form, ending, has_values=False).others
+        return read_later_rows(sheet, form, ending, has_values=False)
 
 
-def _steps_by_time(sheet: Sheet, ticks: Array, timeline: Timeline, is_even: bool) -> Array:
-    """Returns each row's step, where 0 is the first after the timeline's last time."""
+def _clock_of(sheet: Sheet, form: SeriesForm, is_needed: bool) -> Clock | None:
+    """Returns the rows' times. A file's only column of dates may have another name than before."""
+    if form.clock is None:
+        return None
+    if form.clock.is_in(sheet):
+        return read_clock_again(sheet, form.clock, form.reading)
+    unused = [index for index, name in enumerate(sheet.names) if name not in form.others]
+    dates = [sheet.names[index] for index in unused if holds_dates(sheet, index)]
+    if len(dates) == 1 and form.clock.begins_with == "date" and not form.clock.parts:
+        renamed = form.clock.model_copy(update={"columns": tuple(dates)})
+        return read_clock_again(sheet, renamed, form.reading)
+    if is_needed or dates:
+        raise InputError(f"it needs the series' times, in {' and '.join(form.clock.columns)}")
+    return None
+
+
+def _steps_by_time(sheet: Sheet, ticks: Array, ending: Ending, remarks: list[str]) -> Array:
+    """Returns each row's step, where 0 is the first after the ending."""
+    timeline, longest_step = ending.timeline, ending.marks.longest_step
+    assert timeline
     exact = (ticks - timeline.ticks[-1]) / timeline.step - 1
-    if is_in_order_but_for_summer_time(timeline.as_days(ticks)):
-        order, is_even = np.arange(len(ticks)), False
-    else:
-        order = np.argsort(ticks, kind="stable")
-        for repeat in np.flatnonzero(np.diff(ticks[order]) == 0):
-            first, second = sheet.lines[order[repeat : repeat + 2]]
-            raise InputError(f"lines {first} and {second} are at the same step of the series")
-    if not is_even:
-        return np.argsort(order) - np.count_nonzero(exact < -1 + _LEEWAY) - int(exact.max() < -1)
-    for row in np.flatnonzero(np.abs(exact - np.rint(exact)) > _LEEWAY):
-        raise InputError(f"line {sheet.lines[row]} lies between two steps of the series")
+    is_new = exact > -1 + _LEEWAY
     if exact.max() > _MOST_STEPS:
         raise InputError(f"it ends over {_MOST_STEPS:,} steps after the series; is a time wrong?")
-    return np.rint(exact).astype(np.intp)
+    if is_in_order_but_for_summer_time(timeline.as_days(ticks)):
+        if (np.diff(ticks[is_new]) <= 0).any():
+            remarks.append(CLOCKS_CHANGE)
+        # The rows are in their order, from wherever the first new one belongs.
+        first = int(is_new.argmax()) if is_new.any() else len(ticks) - 1
+        return np.arange(len(ticks)) - first + round(exact[first])
+
+    order = np.argsort(ticks, kind="stable")
+    for repeat in np.flatnonzero(np.diff(ticks[order]) == 0):
+        first, second = sheet.lines[order[repeat : repeat + 2]]
+        raise InputError(f"lines {first} and {second} are at the same step of the series")
+    if longest_step is None:
+        for row in np.flatnonzero(is_new & (np.abs(exact - np.rint(exact)) > _LEEWAY)):
+            raise InputError(f"line {sheet.lines[row]} lies between two steps of the series")
+        return np.rint(exact).astype(np.intp)
+
+    new_rows = order[is_new[order]]
+    gaps = np.diff(ticks[new_rows], prepend=timeline.ticks[-1])
+    for row in new_rows[gaps > longest_step]:
+        raise InputError(
+            f"rows seem to be absent before line {sheet.lines[row]}, and the series' times are too "
+            f"uneven to tell how many. Give all rows after the model's last{ending.after(0)}."
+        )
+    return np.argsort(order) - np.count_nonzero(~is_new) - int(exact.max() < -1 - _LEEWAY)
 
 
-def _first_new_row(values: Array, digest: str) -> int:
-    """Returns the row after those in which the series ended, or 0 if they do not occur."""
+def _first_new_row(values: Array, marks: Marks, remarks: list[str]) -> int:
+    """Returns the row after the series that the model knows, or 0 if there is no sign of that."""
+    if _digest(values[:_VALUES_IN_A_DIGEST]) == marks.first_values:
+        return marks.length
     if len(values) >= _VALUES_IN_A_DIGEST:
         for row, window in enumerate(sliding_window_view(values, _VALUES_IN_A_DIGEST)):
-            if _digest(window) == digest:
+            if _digest(window) == marks.last_values:
                 return row + _VALUES_IN_A_DIGEST
+    remarks.append(
+        f"the series has no dates, and the {_VALUES_IN_A_DIGEST} values that it ended with are not "
+        "here, so every row is taken to be new; if some are not, the forecast is wrong"
+    )
     return 0
 
 
@@ -177,62 +256,3 @@ def at_steps(column: Column, steps: Array) -> Column:
     values = np.full(max(0, steps.max() + 1), empty, column.values.dtype)
     values[steps[steps >= 0]] = column.values[steps >= 0]
     return replace(column, values=values)
-
-
-def with_future(
-    others: Sequence[Column], known: int, future: Sequence[Column], horizon: int | None, usual: int
-) -> tuple[list[Column], int]:
-    """Returns the other columns up to the end of the horizon, and that horizon.
-
-    An empty number in the past is filled from its neighbours.
-
-    Args:
-        others: The columns. After the steps of the series, they may have future values.
-        known: How many steps the series has.
-        future: Their future values from another file, which replace those; or none.
-        horizon: How many steps the user wants. By default as many as have future values.
-        usual: The default without other columns.
-
-    Raises:
-        InputError: If a future value is lacking.
-    """
-    if not others:
-        return [], usual if horizon is None else horizon
-    if future:
-        others = [
-            _joined(past.take(slice(known)), later)
-            for past, later in zip(others, future, strict=True)
-        ]
-    is_empty = np.array([column.missing[known:] for column in others])
-    given = np.flatnonzero(~is_empty.all(axis=0)).max(initial=-1) + 1
-    horizon = max(1, int(given)) if horizon is None else horizon
-    if given < horizon:
-        names = ", ".join(column.name for column in others)
-        raise InputError(
-            f"the forecast needs the future values of {names} for {horizon:,} steps, and has them "
-            f"for {given:,}. Give them with --future FILE, or in rows below the series' last value."
-        )
-    for column, own in zip(others, is_empty[:, :horizon], strict=True):
-        # Where a category is often empty, as one of holidays is, that is one of its values.
-        if own.any() and not (column.kind == "category" and column.missing[:known].any()):
-            raise InputError(f"{column.name!r} has no value for step {own.argmax() + 1} ahead")
-    return [filled(column.take(slice(known + horizon))) for column in others], horizon
-
-
-def _joined(first: Column, second: Column) -> Column:
-    codes = second.values
-    if first.kind == "category":
-        codes = np.where(second.missing, -1, codes + len(first.levels))
-    return replace(
-        first, values=np.append(first.values, codes), levels=first.levels + second.levels
-    )
-
-
-def filled(column: Column) -> Column:
-    """Returns a column whose empty numbers lie on a line between their neighbours."""
-    if column.kind == "category" or column.missing.all():
-        return column
-    times = np.arange(len(column.values))
-    return replace(
-        column, values=np.interp(times, times[~column.missing], column.values[~column.missing])
-    )

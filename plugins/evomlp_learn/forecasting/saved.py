@@ -1,7 +1,7 @@
 """The model of a series as a file holds it, ready to go on from newer values."""
 
+import warnings
 import zipfile
-from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -9,18 +9,19 @@ from typing import Any, Literal, Self
 import numpy as np
 from pydantic import Field
 
-from evomlp import Array, Column, InputError, Options, __version__
+from evomlp import Array, InputError, Options, __version__
 from evomlp_learn.forecasting.bands import Band
 from evomlp_learn.forecasting.effects import Effect
 from evomlp_learn.forecasting.forecast import MAX_HORIZON, Forecast, Steps, steps_ahead
 from evomlp_learn.forecasting.forecaster import Forecaster
+from evomlp_learn.forecasting.future_values import with_future
 from evomlp_learn.forecasting.lagged import LaggedNetwork
 from evomlp_learn.forecasting.later_rows import (
     Ending,
     LaterRows,
+    Marks,
     SeriesForm,
     read_later_rows,
-    with_future,
 )
 from evomlp_learn.forecasting.series import Series
 from evomlp_learn.forecasting.smoothing import Filter, FittedFilter, Smoother
@@ -91,11 +92,14 @@ class SavedForecaster:
         with advice_for_frames():
             sheet = sheet_of_frame(frame, form.reading)
             newer = read_later_rows(sheet, form, self.ending, has_values=True)
-            ahead: list[Column] = []
+            ahead = None
             if future is not None:
                 sheet = sheet_of_frame(future, form.reading)
-                ahead = read_later_rows(sheet, form, newer.ending, has_values=False).others
-        return as_frame(self.continued(newer, ahead, horizon).records())
+                ahead = read_later_rows(sheet, form, newer.ending, has_values=False)
+        steps = self.continued(newer, ahead, horizon)
+        for remark in (*newer.remarks, *(ahead.remarks if ahead else ()), *steps.remarks):
+            warnings.warn(remark, stacklevel=2)
+        return as_frame(steps.records())
 
     def read_newer(self, path: Path, options: ReadOptions) -> LaterRows:
         """Reads what a file has of the series after the model's own data."""
@@ -103,12 +107,13 @@ class SavedForecaster:
         with open_sheet(path, options, [form.target, *form.others], form.reading) as sheet:
             return read_later_rows(sheet, form, self.ending, has_values=True)
 
-    def continued(self, newer: LaterRows, future: Sequence[Column], horizon: int | None) -> Steps:
+    def continued(self, newer: LaterRows, future: LaterRows | None, horizon: int | None) -> Steps:
         """Returns the forecast after newer values, given any future values of other columns."""
-        usual = len(self.band.below)
-        others, horizon = with_future(newer.others, len(newer.values), future, horizon, usual)
-        if not 1 <= horizon <= MAX_HORIZON:
-            raise InputError(f"the horizon must be from 1 to {MAX_HORIZON:,}")
+        if horizon is not None and horizon not in range(1, MAX_HORIZON + 1):
+            raise InputError(f"the horizon must be a whole number from 1 to {MAX_HORIZON:,}")
+        others, horizon = with_future(
+            newer.others, len(newer.values), newer.ending, future, horizon, len(self.band.below)
+        )
         timeline = newer.ending.timeline
         times = timeline.next_times(horizon) if timeline else None
         return steps_ahead(self.forecaster, self.band, newer.values, others, horizon, times)
@@ -149,8 +154,7 @@ class ForecasterManifest(Options):
     written_by: str = Field(default_factory=lambda: f"evomlp {__version__}")
     series: SeriesForm
     timeline: dict[str, Any] | None
-    is_even: bool
-    digest: str
+    marks: Marks
     is_never_negative: bool
     smoothers: tuple[_FilterEntry, ...] = Field(min_length=1)
     effect: _EffectEntry | None
@@ -189,8 +193,7 @@ def save_forecaster(saved: SavedForecaster, path: Path) -> None:
     stored = {
         "series": saved.form,
         "timeline": timeline and vars(timeline) | {"ticks": timeline.ticks.tolist()},
-        "is_even": saved.ending.is_even,
-        "digest": saved.ending.digest,
+        "marks": saved.ending.marks,
         "is_never_negative": forecaster.least == 0,
         "smoothers": smoothers,
         "effect": effect,
@@ -230,7 +233,7 @@ def read_forecaster(
     if manifest.timeline:
         timeline = Timeline(ticks=np.array(manifest.timeline.pop("ticks")), **manifest.timeline)
         timeline.next_times(1)  # This fails now if it is damaged.
-    ending = Ending(timeline, manifest.is_even, manifest.digest)
+    ending = Ending(timeline, manifest.marks)
     return SavedForecaster(forecaster, manifest.band, manifest.series, ending, manifest.errors)
 
 

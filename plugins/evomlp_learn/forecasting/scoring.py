@@ -4,9 +4,13 @@ import numpy as np
 
 from evomlp import InputError
 from evomlp_learn.forecasting.backtest import actual_values, origins_between
-from evomlp_learn.forecasting.later_rows import LaterRows, filled
+from evomlp_learn.forecasting.future_values import filled
+from evomlp_learn.forecasting.later_rows import LaterRows
 from evomlp_learn.forecasting.saved import SavedForecaster
 from evomlp_learn.scoring import FEWEST_ROWS, Check, Scorecard
+
+_VARIATION_OF_AN_ERROR = 0.76
+"""The standard deviation of a normal error's size, as a share of its mean."""
 
 
 def score_forecaster(saved: SavedForecaster, newer: LaterRows) -> Scorecard:
@@ -26,6 +30,8 @@ def score_forecaster(saved: SavedForecaster, newer: LaterRows) -> Scorecard:
     promised = float(promised_by_step[is_tested].mean())
     rows = int(np.isfinite(values).sum())
     relative_error = np.nan if promise.relative_error is None else promise.relative_error
+    # A few stretches may agree by chance, but no mean is surer than one of independent errors.
+    relative_error = max(relative_error, _VARIATION_OF_AN_ERROR / np.sqrt(promise.tested))
     luck = float(2 * relative_error * promised * np.sqrt(1 + promise.tested / rows))
     held = error <= promised + luck if rows >= FEWEST_ROWS and np.isfinite(luck) else None
     coverage = float(((low <= actual) & (actual <= high))[is_tested].mean())

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from evomlp import Array, Column, InputError
-from evomlp_learn.forecasting.later_rows import Ending, SeriesForm, at_steps
+from evomlp_learn.forecasting.later_rows import CLOCKS_CHANGE, Ending, SeriesForm, at_steps
 from evomlp_learn.forecasting.seasons import likeliest_season, season_of
 from evomlp_learn.forecasting.timeline import Timeline, is_in_order_but_for_summer_time, timeline_of
 from evomlp_tables import ReadOptions
@@ -63,9 +63,7 @@ class Series:
         cycle = self.timeline.season() if self.timeline else None
         if not (self.timeline and cycle and 2 * cycle <= len(self.values)):
             return season_of(self.values)
-        rivals = [season_of(self.values)]
-        if self.timeline.has_weeks():
-            rivals.append(7 * cycle)
+        rivals = [season_of(self.values), self.timeline.steps_in_a_week() or 1]
         return likeliest_season(self.values, cycle, rivals)
 
 
@@ -127,7 +125,7 @@ def read_series(
                 at_steps(read.column.take(np.append(rows, later_rows)), all_steps)
                 for read in read_others
             ],
-            form=_form_of(sheet, target_column, read_others, clock if timeline else None),
+            form=_form_of(sheet, target_column, read_others, clock),
         )
 
 
@@ -180,6 +178,8 @@ def _place_in_time(
     last_cells = [sheet.texts(time_index)[rows[-1]] for time_index in clock.indices]
     notes.append(f"ordered by {clock.name}; step 1 follows {' '.join(last_cells)}")
     timeline = timeline_of(clock.take(rows), last_cells[0])
+    if clock.is_calendar and is_in_order_but_for_summer_time(clock.values):
+        notes.append(CLOCKS_CHANGE)
     positions = timeline.positions() if timeline else None
     if positions is None:
         long_steps = _count_long_steps(clock.take(rows))

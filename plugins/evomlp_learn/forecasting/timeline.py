@@ -1,12 +1,13 @@
 """The even steps of a series' times: which come next, which are absent, and what a season is."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, Self
 
 import numpy as np
 
-from evomlp import Array
+from evomlp import Array, InputError
 from evomlp_tables.clocks import Clock
 from evomlp_tables.dates import SECONDS_IN_A_DAY
 
@@ -17,12 +18,15 @@ _DAY = SECONDS_IN_A_DAY * _SECOND
 _UNIX_TIME_UNITS = {10: _SECOND, 13: _MILLISECOND}
 """The unit of a Unix time, by its number of digits."""
 
-_A_MONDAY = np.datetime64("1970-01-05")
+_WEEK = 7 * _DAY
+_HALF_A_MONTH = 15 * _DAY
+_MOST_DRIFT_IN_A_MONTH = 7 * _DAY
+_MAX_OPENINGS = 5000
 _MAX_STEPS_IN_A_DAY = 288
 _EVEN_STEPS_TO_CONTINUE = 12
 """Uneven times are still continued if this many last steps are even."""
 _MAX_SHARE_ABSENT = 0.2
-"""If more steps are absent, as in a series of office hours, the rows themselves are the steps."""
+"""If more steps are absent, the rows themselves are the steps."""
 
 
 @dataclass(frozen=True)
@@ -30,22 +34,29 @@ class Timeline:
     """A series' times as ticks, which advance by one step from most rows to the next.
 
     Attributes:
-        unit: What a tick counts. A "number" is the value of a column that is not a date.
+        unit: What a tick counts. A "number" is the value of a column that is not a date. An
+            "opening" is one of the times that recur in a cycle, such as working days or hours.
         ticks: Each row's time in that unit.
         step: The usual number of ticks between rows.
         shift: The microseconds from a tick to the time that is written for it.
         is_month_end: Whether the times are the last days of months. A tick is then the next month.
         separator: What is written between a date and its time of day.
         zone: The time zone as it is written after a time, or "".
+        is_rough: Whether the times of months are only about the same day, so that none is written.
+        cycle: The microseconds after which the openings recur: a day or a week.
+        openings: The microseconds into the cycle of each, in local time.
     """
 
-    unit: Literal["month", "working day", "microsecond", "number"]
+    unit: Literal["month", "opening", "microsecond", "number"]
     ticks: Array
     step: float
     shift: int = 0
     is_month_end: bool = False
     separator: str = " "
     zone: str = ""
+    is_rough: bool = False
+    cycle: int = 0
+    openings: Sequence[int] = ()
 
     def positions(self) -> Array | None:
         """Returns each row's number of steps from the first.
@@ -65,17 +76,29 @@ class Timeline:
         last_steps = np.diff(self.ticks[-_EVEN_STEPS_TO_CONTINUE - 1 :])
         if self.positions() is None and not np.allclose(last_steps, self.step, atol=0):
             return None
+        # The last three known times take part in choosing the precision.
+        return self.written(self.ticks[-1] + self._whole_step * np.arange(-2, count + 1))[3:]
+
+    def written(self, ticks: Array) -> list[str]:
+        """Returns the times of ticks as text."""
         if self.unit == "number":
-            times = self.ticks[-1] + self.step * np.arange(1, count + 1)
             # Twelve digits hide the rounding errors of fractions, but a Unix time in milliseconds
             # has thirteen.
-            return [f"{time:.12g}" if time % 1 else f"{time:.0f}" for time in times]
-
-        # The last three known times take part in choosing the precision.
-        moments = self._moments(self.ticks[-1] + int(self.step) * np.arange(-2, count + 1))
+            return [f"{time:.12g}" if time % 1 else f"{time:.0f}" for time in ticks]
+        moments = self._moments(ticks)
+        if self.is_rough:
+            return np.datetime_as_string(moments.astype("datetime64[us]"), "M").tolist()
         precision = _coarsest_precision(moments, has_zone=bool(self.zone))
-        texts = np.datetime_as_string(moments[3:].astype("datetime64[us]"), precision)
+        texts = np.datetime_as_string(moments.astype("datetime64[us]"), precision)
         return [text.replace("T", self.separator) + self.zone for text in texts]
+
+    def time_after(self, steps: int) -> str:
+        """Returns the time so many even steps after the last, as text."""
+        return self.written(self.ticks[-1] + self._whole_step * np.array([steps, steps + 1]))[0]
+
+    @property
+    def _whole_step(self) -> float:
+        return self.step if self.unit == "number" else int(self.step)
 
     def last_stretch(self) -> Self:
         """Returns it with only the last times, which is all that `next_times` needs."""
@@ -84,26 +107,44 @@ class Timeline:
             ticks = ticks[-1:] + (self.step * np.arange(-2, 1)).astype(ticks.dtype)
         return replace(self, ticks=ticks)
 
-    def followed_by(self, ticks: Array) -> Self:
-        """Returns it with later times added. Whether its steps are even stays as it is."""
-        if not len(ticks):
+    def followed_by(self, clock: Clock) -> Self:
+        """Returns it with later times added, in their zone. Whether it is even stays as it is."""
+        if not len(clock.values):
             return self
+        ticks = np.sort(self.ticks_of(clock)).astype(self.ticks.dtype)
         if self.positions() is None:
-            return replace(self, ticks=np.append(self.ticks, ticks))
-        return replace(self, ticks=self.ticks + (ticks[-1] - self.ticks[-1]))
+            later = replace(self, ticks=np.append(self.ticks, ticks))
+        else:
+            later = replace(self, ticks=self.ticks + (ticks[-1] - self.ticks[-1]))
+        if clock.offsets is None or not self.zone:
+            return later
+        offset = int(clock.offsets[clock.values.argmax()]) * _SECOND
+        shift = offset if self._counts_in_utc else self.shift
+        return replace(later, shift=shift, zone=_format_zone(offset, self.zone))
 
     def ticks_of(self, clock: Clock) -> Array:
-        """Returns other times in its unit."""
+        """Returns other times in its unit. One between two openings gets a half."""
         if self.unit == "number":
             return clock.values
         utc = _microseconds(clock, is_exact=bool((self.ticks % _MILLISECOND).any()))
         local = utc if clock.offsets is None else utc + clock.offsets.astype(np.int64) * _SECOND
+        if self._counts_in_utc:
+            if bool(self.zone) != (clock.offsets is not None):
+                had = f"the zone {self.zone}" if self.zone else "no zone"
+                raise InputError(f"the series' times had {had}; write these the same way")
+            return utc
         if self.unit == "microsecond":
-            return local if self.step % _DAY == 0 else utc
-        moments = (local + _DAY if self.is_month_end else local).astype("datetime64[us]")
+            return local
         if self.unit == "month":
-            return moments.astype("datetime64[M]").astype(np.int64)
-        return np.busday_count(_A_MONDAY, moments.astype("datetime64[D]"))
+            return _nearest_months(local - self.shift)
+        cycles, into = np.divmod(local, self.cycle)
+        ticks = cycles * len(self.openings) + np.searchsorted(self.openings, into)
+        is_open = np.isin(into, self.openings)
+        return ticks if is_open.all() else np.where(is_open, ticks, ticks - 0.5)
+
+    @property
+    def _counts_in_utc(self) -> bool:
+        return self.unit == "microsecond" and self.step % _DAY != 0
 
     def as_days(self, ticks: Array) -> Array:
         """Returns ticks as days from 1970, or as they are if they count no time."""
@@ -113,15 +154,18 @@ class Timeline:
         """Returns the times that are written for the ticks, in microseconds from 1970."""
         if self.unit == "month":
             ticks = ticks.astype("datetime64[M]").astype("datetime64[us]").astype(np.int64)
-        elif self.unit == "working day":
-            ticks = np.busday_offset(_A_MONDAY, ticks).astype("datetime64[us]").astype(np.int64)
+        elif self.unit == "opening":
+            cycles, indices = np.divmod(ticks.astype(np.int64), len(self.openings))
+            ticks = cycles * self.cycle + np.take(self.openings, indices)
         if self.is_month_end:
             return ticks + self.shift - _DAY
         return ticks + self.shift
 
-    def has_weeks(self) -> bool:
-        """Tells whether its `season` is a day, of which seven make a longer one."""
-        return self.unit == "microsecond" and self.step < _DAY
+    def steps_in_a_week(self) -> int | None:
+        """Returns how many there are, if a step is shorter than a day."""
+        if self.unit == "opening":
+            return len(self.openings) * _WEEK // self.cycle
+        return int(_WEEK // self.step) if self._counts_in_utc else None
 
     def season(self) -> int | None:
         """Returns the steps in the calendar's cycle that such a series likely follows, or None."""
@@ -129,8 +173,10 @@ class Timeline:
             return None
         if self.unit == "month":
             return 12 // int(self.step) if 12 % self.step == 0 else None
-        if self.unit == "working day":
-            return 5
+        if self.unit == "opening":
+            counts = np.unique(np.array(self.openings) // _DAY, return_counts=True)[1]
+            are_days_alike = counts[0] > 1 and not np.ptp(counts)
+            return int(counts[0]) if are_days_alike else len(self.openings)
         if self.unit == "microsecond":
             return _season_of_step(self.step)
         # Among numbers, only Unix times tell how long a step is.
@@ -160,7 +206,7 @@ def timeline_of(clock: Clock, last_cell: str) -> Timeline | None:
 
     # Months and days keep their local time when the clocks change, and shorter steps their length.
     local = utc + offsets
-    timeline = _monthly_timeline(local) or _daily_timeline(local)
+    timeline = _monthly_timeline(local) or _timeline_of_openings(local) or _daily_timeline(local)
     if timeline is None:
         timeline = Timeline("microsecond", utc, _usual_step(utc), shift=int(offsets[-1]))
     separator = "T" if re.search(r"\dT\d", last_cell) else " "
@@ -192,19 +238,52 @@ def _monthly_timeline(local: Array) -> Timeline | None:
         if (into_month == into_month[0]).all():
             ticks = months.astype(np.int64)
             return Timeline("month", ticks, _usual_step(ticks), int(into_month[0]), is_month_end)
-    return None
+    return _roughly_monthly_timeline(local)
+
+
+def _roughly_monthly_timeline(local: Array) -> Timeline | None:
+    """Returns a timeline if the times are near one day of the month, as last working days are."""
+    steps = np.diff(local)
+    if not np.ptp(steps) or steps.min() < 3 * _WEEK:
+        return None
+    first = local[:1].astype("datetime64[us]")
+    shift = int((first - first.astype("datetime64[M]")).astype(np.int64)[0])
+    ticks = _nearest_months(local - shift)
+    # A shift past the 28th would spill out of February.
+    timeline = Timeline("month", ticks, _usual_step(ticks), min(shift, 27 * _DAY), is_rough=True)
+    drifts = local - timeline._moments(ticks)
+    return timeline if np.ptp(drifts) <= _MOST_DRIFT_IN_A_MONTH else None
+
+
+def _nearest_months(moments: Array) -> Array:
+    """Returns the months from 1970 whose beginnings are nearest."""
+    return (
+        (moments + _HALF_A_MONTH).astype("datetime64[us]").astype("datetime64[M]").astype(np.int64)
+    )
+
+
+def _timeline_of_openings(local: Array) -> Timeline | None:
+    """Returns a timeline if only some of the steps of each week, or else of each day, have rows."""
+    step, span = _usual_step(local), local[-1] - local[0]
+    cycle = _WEEK if span >= 2 * _WEEK else _DAY
+    cycles, into = np.divmod(local, cycle)
+    openings, indices = np.unique(into, return_inverse=True)
+    if step > _DAY or span < 2 * cycle or not 1 < len(openings) < min(cycle / step, _MAX_OPENINGS):
+        return None
+    # In a few cycles chance gaps may coincide, but would not leave the same hours on each day.
+    days, hours = (len(np.unique(part)) for part in np.divmod(openings, _DAY))
+    if len(openings) < days * hours and span < 8 * cycle:
+        return None
+    ticks = cycles * len(openings) + indices
+    timeline = Timeline("opening", ticks, 1, cycle=cycle, openings=openings.tolist())
+    return None if timeline.positions() is None else timeline
 
 
 def _daily_timeline(local: Array) -> Timeline | None:
     """Returns a timeline if all times are whole days apart."""
     if (np.diff(local) % _DAY).any():
         return None
-    days = (local // _DAY).astype("datetime64[D]")
-    step = _usual_step(local)
-    if step == _DAY and len(days) > 10 and np.is_busday(days).all():
-        ticks = np.busday_count(_A_MONDAY, days)
-        return Timeline("working day", ticks, step=1, shift=int(local[0] % _DAY))
-    return Timeline("microsecond", local, step)
+    return Timeline("microsecond", local, _usual_step(local))
 
 
 def _usual_step(ticks: Array) -> float:

@@ -125,8 +125,10 @@ def charts_of(curves: Sequence[Curve], shown: dict[int, str], title: str) -> lis
 def date_ticks(days: Array, count: int = 3) -> list[tuple[float, str]]:
     """Returns a few ticks for an axis of days from 1970."""
     places = np.linspace(days.min(), days.max(), 2 * count + 1)[1::2]
+    if len(days) > 2 * count:  # Monthly values then get the firsts of months.
+        places = days[np.abs(days - places[:, None]).argmin(axis=1)]
     if np.ptp(days) > 2 * count:
-        return [(day, str(np.datetime64(int(day), "D"))) for day in places.round()]
+        return [(day, str(np.datetime64(int(day), "D"))) for day in np.floor(places)]
     seconds = (places * SECONDS_IN_A_DAY).round().astype(np.int64).astype("datetime64[s]")
     return [
         (day, str(time)[5:].replace("T", " ")) for day, time in zip(places, seconds, strict=True)

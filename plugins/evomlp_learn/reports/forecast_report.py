@@ -49,6 +49,8 @@ def verdict(result: Forecast) -> list[str]:
             "forecasts, the errors will be larger. Smoothing alone, without other columns, was off "
             f"by {number(result.mean_error(WITHOUT_OTHERS))}."
         )
+        if result.mean_error(WITHOUT_OTHERS) < model_error:
+            sentences.append("That is less, so a forecast without --with may be the better one.")
         unused = [name for name in names if name not in effect.used]
         if unused:
             sentences.append(f"No clear effect of its own was found for {listed(unused)}.")

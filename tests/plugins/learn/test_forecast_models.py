@@ -23,7 +23,7 @@ WITH = ["--target", "load", "--with", "heat", "--with", "working"]
 
 def loads(days=260):
     """A drifting level, more load on cold and on hot days, and less on days off."""
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(1)
     day = pd.date_range("2024-01-01", periods=days)
     heat = (15 + 3 * np.sin(np.arange(days) / 5) + rng.uniform(-10, 10, days)).round(1)
     working = (day.day_of_week < 5) & (rng.random(days) > 0.1)
@@ -59,6 +59,8 @@ def test_other_columns_make_the_forecast_wherever_their_future_values_stand(fore
     errors = result["mean_absolute_error"]
     assert np.mean(errors["model"]) < np.mean(errors["smoothing alone"]) / 3
 
+    renamed = saved(future[::-1].rename(columns={"day": "date"}), "r.csv")
+    assert forecast("l.csv", *WITH, "--future", renamed)["forecast"] == result["forecast"]
     without_times = saved(future.drop(columns="day"), "g.csv")
     assert forecast("l.csv", *WITH, "--future", without_times)["forecast"] == result["forecast"]
     assert (
@@ -71,12 +73,20 @@ def test_other_columns_make_the_forecast_wherever_their_future_values_stand(fore
 @pytest.mark.parametrize(
     ("change", "options", "message"),
     [
-        (lambda future: future[:3], ["--horizon", 5], "for 5 steps, and has them for 3"),
-        (lambda future: future.drop(index=202), [], "'heat' has no value for step 3"),
-        (lambda future: future[1:], [], "'heat' has no value for step 1"),
+        (
+            lambda future: future[:3],
+            ["--horizon", 5],
+            "step 5 (2024-07-23), and has them for 3 steps",
+        ),
+        (
+            lambda future: future.drop(index=202),
+            [],
+            "'heat' has no future value for step 3 (2024-07-21)",
+        ),
+        (lambda future: future[1:], [], "'heat' has no future value for step 1"),
         (lambda future: future.drop(columns="working"), [], "lacks 'working'"),
         (lambda future: pd.concat([future, future[:1]]), [], "same step"),
-        (lambda _: loads()[:7], [], "end before"),
+        (lambda _: loads()[:7], [], "ends before"),
     ],
 )
 def test_future_values_that_do_not_fit_are_refused(change, options, message, cli):
@@ -160,7 +170,7 @@ def test_predict_repeats_the_forecast_and_continues_from_any_part_of_the_newer_d
     one_row = predict(model, saved(frame[239:240], "r.csv"), "--future", future)
     assert list(one_row.time) == list(whole.time)
 
-    assert "end before" in cli("predict", model, saved(frame[:100], "e.csv"), status=2).err
+    assert "ends before" in cli("predict", model, saved(frame[:100], "e.csv"), status=2).err
     assert "forecasts a series" in cli("export", model, "--out", "m.c", status=2).err
     card = json.loads(cli("score", model, saved(frame, "all.csv"), "--json").out)
     assert (card["held"], card["rows"]) == (True, 60)
@@ -182,6 +192,15 @@ HOURS = pd.date_range("2024-03-01", periods=64, freq="h")
         ({"date": HOURS.date, "time": HOURS.strftime("%H:%M")}, "2024-03-03 16:00:00"),
         ({"when": HOURS.tz_localize("Asia/Tokyo")}, "2024-03-03 16:00:00+09:00"),
         ({"when": pd.bdate_range("2024-01-01", periods=64).date}, "2024-03-29"),
+        ({"when": pd.date_range("2015-01-01", periods=64, freq="BME").date}, "2020-05"),
+        (
+            {"when": [f"2024-01-{1 + n // 8:02} {9 + n % 8:02}:00" for n in range(64)]},
+            "2024-01-09 09:00:00",
+        ),
+        (
+            {"week": pd.date_range("2024-01-01", periods=64, freq="7D").strftime("%G W%V")},
+            "2025-03-24",
+        ),
         ({"step": np.arange(64)}, "64"),
         ({}, None),
     ],
@@ -200,6 +219,37 @@ def test_newer_rows_are_placed_by_their_times_or_else_by_their_values(
     for first in (40, 60):
         pd.testing.assert_frame_equal(predict("s.model", saved(frame[first:], "n.csv")), whole)
     assert len(predict("s.model", "n.csv", "--horizon", 8)) == 8
+    if times:
+        after_a_gap = predict("s.model", saved(frame[:61:-1], "n.csv"))
+        assert list(after_a_gap.time) == list(whole.time)
+        np.testing.assert_allclose(after_a_gap.forecast, whole.forecast, atol=3)
+
+
+def test_a_corrected_value_does_not_make_a_series_without_times_look_new(forecast, predict):
+    frame = loads(70)[["load"]]
+    forecast(saved(frame[:60], "s.csv"), "--out", "s.model")
+    expected = predict("s.model", saved(frame, "n.csv"))
+    frame.loc[57, "load"] += 1
+    pd.testing.assert_frame_equal(predict("s.model", saved(frame, "n.csv")), expected)
+    with pytest.warns(UserWarning, match="every row is taken to be new"):
+        load_model("s.model").predict(frame.load[60:])
+
+
+def test_rows_that_cannot_be_placed_are_refused(forecast, cli):
+    rng = np.random.default_rng(0)
+    days = np.datetime64("2024-01-01") + rng.integers(1, 5, 60).cumsum()
+    uneven = pd.DataFrame({"day": days, "y": rng.normal(size=60).round(2)})
+    forecast(saved(uneven[:40], "s.csv"), "--out", "s.model")
+    assert cli("predict", "s.model", saved(uneven[40:], "n.csv")).out
+    assert (
+        "absent before line 2"
+        in cli("predict", "s.model", saved(uneven[46:], "n.csv"), status=2).err
+    )
+
+    zoned = pd.DataFrame({"when": HOURS.tz_localize("Asia/Tokyo"), "y": np.arange(64.0) ** 0.5})
+    forecast(saved(zoned[:60], "z.csv"), "--out", "z.model")
+    naive = saved(zoned[60:].assign(when=HOURS[60:]), "n.csv")
+    assert "had the zone +09:00" in cli("predict", "z.model", naive, status=2).err
 
 
 def test_a_forecast_leaves_the_model_that_train_made_of_the_same_table(forecast):

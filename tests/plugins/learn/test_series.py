@@ -79,6 +79,20 @@ def test_rows_are_put_in_order_and_even_steps_are_continued(header, times, follo
     assert series.next_times(2) == following
 
 
+@pytest.mark.parametrize(
+    ("frequency", "rows", "season", "following"),
+    [
+        ("bh", 120, 8, ["2024-01-22 09:00:00", "2024-01-22 10:00:00"]),
+        (pd.offsets.CDay(weekmask="1111110"), 30, 6, ["2024-02-05", "2024-02-06"]),
+    ],
+)
+def test_times_that_recur_each_week_are_even(frequency, rows, season, following):
+    series = series_of("when", pd.date_range("2024-01-01", periods=rows, freq=frequency).delete(9))
+    assert np.flatnonzero(np.isnan(series.values)).tolist() == [9]
+    assert series.timeline.season() == season
+    assert series.next_times(2) == following
+
+
 def test_the_end_of_summer_time_may_repeat_an_hour():
     series = series_of("when", HOURS.insert(26, HOURS[26]))
     np.testing.assert_array_equal(series.values, np.arange(31) + 0.5)

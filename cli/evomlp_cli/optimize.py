@@ -8,7 +8,7 @@ from typer import Option
 from evomlp_cli import options
 
 if TYPE_CHECKING:
-    from evomlp_learn.optimizing.candidates import Candidates
+    from evomlp_learn.optimizing.description import Candidates
 
 _MOST_CANDIDATES = 100
 
@@ -108,12 +108,16 @@ def _show(found: "Candidates", title: str) -> None:
     """Each candidate is a column, since a terminal has more room for inputs down than across."""
     from evomlp_cli import terminal
     from evomlp_report.document import Cell, Number, ReportTable
+    from evomlp_tables.columns import unique_names
 
-    rows: list[list[Cell]] = []
-    for name, values in found.answers.items():
-        if name != "outside":
-            rows.append([name, *(x if isinstance(x, str) else Number(x) for x in values)])
-    rows += [[name, *cells] for name, cells in found.cells.items()]
+    names = unique_names([*found.cells, *found.answers], 0)
+    columns = zip(names, [*found.cells.values(), *found.answers.values()], strict=True)
+    rows: list[list[Cell]] = [
+        [name, *(x if isinstance(x, str) else Number(x) for x in values)]
+        for name, values in columns
+        if values is not found.answers["outside"]
+    ]
+    rows = rows[len(found.cells) :] + rows[: len(found.cells)]  # The answers come first.
     header = ["candidate", *(str(number) for number in range(1, len(rows[0])))]
     terminal.show_in_parts(ReportTable("", title, header, rows))
     terminal.say()

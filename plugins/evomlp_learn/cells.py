@@ -1,5 +1,7 @@
 """Single values of a model's inputs, as people read and type them."""
 
+import re
+
 import numpy as np
 
 from evomlp import InputError
@@ -22,12 +24,36 @@ def unit_of(model: TrainedModel, name: str) -> str:
     return _COUNTS.get(unit, unit)
 
 
+def with_unit(model: TrainedModel, name: str) -> str:
+    """Returns a column's name with its unit, unless the name already shows that."""
+    unit = unit_of(model, name)
+    return (
+        name
+        if re.search(rf"(?<!\w){re.escape(unit)}(?!\w)", name) or not unit
+        else f"{name} ({unit})"
+    )
+
+
 def typical_value(model: TrainedModel, code: NumberCode) -> float:
-    """Returns a column's median, without more digits than anyone would type."""
+    """Returns a column's median, or what stands for it in a mixture, as someone would type it."""
     extent = model.region.extents[code.name] if model.region else None
-    if code.kind == "date" or (extent and extent.is_whole):
-        return float(np.floor(code.fill))
-    return float(f"{code.fill:.10g}")
+    value = extent.typical if extent else code.fill
+    return float(np.floor(value)) if code.kind == "date" else float(f"{value:.10g}")
+
+
+def hints_on(model: TrainedModel) -> list[str]:
+    """Returns sentences for someone who types inputs, on what might surprise them."""
+    relations = model.region.relations if model.region else ()
+    hints = [f"In every training row, {relation}." for relation in relations]
+    decision = model.decision
+    if len(model.classes) == 2 and decision.threshold != 0.5:
+        hints.append(
+            f"It says {model.classes[1]} from a probability of {decision.threshold:.0%}, "
+            "which suits the measure that it was trained for."
+        )
+    if decision.payoff:
+        hints.append("It weighs the classes for its measure, so it may not say the likeliest.")
+    return hints
 
 
 def as_cell(model: TrainedModel, code: NumberCode | CategoryCode, value: float) -> str:

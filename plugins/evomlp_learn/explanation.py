@@ -12,8 +12,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from evomlp import Array, Column, InputError
+from evomlp_learn.cells import typical_value
 from evomlp_learn.model import TrainedModel
-from evomlp_training.encoding import Encoding, NumberCode
+from evomlp_training.encoding import NumberCode
 
 _MOST_COLUMNS = 1000
 _MOST_COLUMNS_FOR_ALL_ORDERS = 8
@@ -22,12 +23,12 @@ _LEAST_PAIRS_OF_ORDERS = 2
 _CELLS_AT_ONCE = 1_000_000
 
 
-def typical_row(encoding: Encoding) -> list[Column]:
+def typical_row(model: TrainedModel) -> list[Column]:
     """Returns one row with each column's median, or its commonest category."""
     columns = []
-    for code in encoding.columns:
+    for code in model.encoding.columns:
         if isinstance(code, NumberCode):
-            columns.append(Column(code.name, np.array([code.fill]), code.kind))
+            columns.append(Column(code.name, np.array([typical_value(model, code)]), code.kind))
         else:
             columns.append(Column.of_labels(code.name, (code.known or code.levels)[:1]))
     return columns
@@ -44,7 +45,7 @@ def explanations(model: TrainedModel, columns: Sequence[Column]) -> dict[str, Ar
             f"up to {_MOST_COLUMNS:,} columns can be explained, and the model has {len(columns):,}"
         )
     inputs = encoding.inputs(columns)
-    typical = encoding.inputs(typical_row(encoding))
+    typical = encoding.inputs(typical_row(model))
     contributions = _shapley_values(model, inputs, typical)
     baselines = np.repeat(model.numbers(typical), len(inputs), axis=0)
     if model.classes:
@@ -72,7 +73,10 @@ def _shapley_values(model: TrainedModel, inputs: Array, typical: Array) -> Array
     for first in range(0, len(inputs), step):
         mixed = np.where(is_own, inputs[first : first + step, None], typical)
         values = model.numbers(mixed.reshape(-1, inputs.shape[1]))
-        contributions.append(sums @ values.reshape(len(mixed), len(subsets), -1))
+        values = values.reshape(len(mixed), len(subsets), -1)
+        shares = sums @ values
+        is_rounding = np.abs(shares) < 1e-12 * np.abs(values).max(axis=1, keepdims=True)
+        contributions.append(np.where(is_rounding, 0, shares))
     return np.concatenate(contributions)
 
 

@@ -59,7 +59,7 @@ def read_new_frame(
     ]
     untyped = [index for index, column in enumerate(columns) if column is None]
     if untyped:
-        sheet = Sheet(grid_of_frame([series[index] for index in untyped]), ReadOptions(), schema)
+        sheet = _like_the_training_file([series[index] for index in untyped], ReadOptions(), schema)
         with advice_for_frames():
             for sheet_index, frame_index in enumerate(untyped):
                 name, kind = trained[frame_index]
@@ -78,7 +78,7 @@ def predict_frame(model: TrainedModel, rows: Any, explain: bool) -> Any:
         columns = read_new_frame(inputs, list(kinds.items()), model.reading)
         columns = [replace(column, name=name) for column, name in zip(columns, kinds, strict=True)]
     else:
-        columns = typical_row(model.encoding)  # Its answer has the right columns.
+        columns = typical_row(model)  # Its answer has the right columns.
     if not model.classes and not model.margins:
         warnings.warn(NO_INTERVALS, stacklevel=3)
     parts = [pandas.DataFrame(part) for part in answers(model, model.as_trained(columns), explain)]
@@ -107,7 +107,12 @@ def sheet_of_frame(rows: Any, schema: TableSchema) -> Sheet:
         raise InputError("the frame has no rows")
     if any(name is not None and name not in frame for name in frame.index.names):
         frame = frame.reset_index()
-    return Sheet(grid_of_frame(_series_of(frame)), ReadOptions(decimal="."), schema)
+    return _like_the_training_file(_series_of(frame), ReadOptions(decimal="."), schema)
+
+
+def _like_the_training_file(series: list[Any], options: ReadOptions, schema: TableSchema) -> Sheet:
+    """Text in a frame was most likely read from such a file, which so settles 03/04/2024."""
+    return Sheet(replace(grid_of_frame(series), separator=schema.separator), options, schema)
 
 
 def _positions_of_inputs(model: TrainedModel, frame: Any) -> list[int]:

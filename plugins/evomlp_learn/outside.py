@@ -9,7 +9,7 @@ import numpy as np
 from evomlp import Array, Column, Options
 from evomlp_training.encoding import CategoryCode, Encoding, NumberCode
 
-MARGIN = 0.1
+_MARGIN = 0.1
 """A value may pass the training range by this share of it, as ordinary new rows often do."""
 _MAX_COLUMNS = 100
 _MIN_ROWS = 30
@@ -148,11 +148,21 @@ def _unusual_numbers(code: NumberCode, column: Column) -> Iterator[tuple[int, st
         bounds = "the training range"
     else:
         low, high = code.seen
-        margin = MARGIN * (high - low)
-        is_far = (column.values < low - margin) | (column.values > high + margin)
-        bounds = f"the training range of {_format_value(code, low)} to {_format_value(code, high)}"
+        least, most = usual_range(code)
+        is_far = (column.values < least) | (column.values > most)
+        bounds = (
+            f"the training range of about {_format_value(code, low)} to {_format_value(code, high)}"
+        )
     for row in np.flatnonzero(is_far).tolist():
         yield row, f"{code.name} is {_format_value(code, column.values[row])}, outside {bounds}"
+
+
+def usual_range(code: NumberCode) -> tuple[float, float]:
+    """Returns the training range with a margin, which never passes 0 from above."""
+    assert code.seen
+    low, high = code.seen
+    margin = _MARGIN * (high - low)
+    return low - margin if low < 0 else max(0.0, low - margin), high + margin
 
 
 def _format_value(code: NumberCode, value: float) -> str:

@@ -11,10 +11,11 @@ from typing import Self
 import numpy as np
 from pydantic import Field
 
-from evomlp import Array, Column, Options
+from evomlp import Array, Column, Options, Table
 from evomlp_learn.clusters import Points, cover, reach_of
 from evomlp_learn.outside import scaled_matrix
 from evomlp_learn.relations import Relation, find_relations
+from evomlp_learn.voids import Voids
 from evomlp_training.encoding import CategoryCode, Encoding, NumberCode
 
 MOST_NUMBERS = 200
@@ -29,6 +30,8 @@ class Extent(Options):
     """A round number at or just above the least value."""
     high: float
     is_whole: bool
+    typical: float
+    """The median, but moved where the medians would break a relation."""
 
 
 class Cluster(Options):
@@ -42,26 +45,32 @@ class Cluster(Options):
 
 
 class Region(Options):
-    """A row is inside if it is within the extents, obeys the relations, and is in some cluster."""
+    """A row is inside if it keeps to the extents and relations, and is in a cluster and no void."""
 
     extents: dict[str, Extent]
     """Of each column of numbers or dates, by its name."""
-    relations: tuple[Relation, ...]
-    clusters: tuple[Cluster, ...]
+    targets: dict[str, Extent]
+    """Likewise of each target that is a number."""
+    relations: tuple[Relation, ...] = ()
+    voids: Voids | None = None
+    clusters: tuple[Cluster, ...] = ()
     """There are none if the table has too many numbers."""
-    radius: float = Field(gt=0)
+    radius: float = Field(default=1, gt=0)
     """The Mahalanobis distance from the nearest cluster within which 95% of new rows lie. With many
     columns that is far more than a `reach`, since each row is far out in a direction of its own."""
 
     @classmethod
-    def fit(cls, encoding: Encoding, columns: Sequence[Column], is_a_design: bool) -> Self:
+    def fit(cls, encoding: Encoding, table: Table, is_a_design: bool) -> Self:
         """Returns the region of the training rows. A design's levels are not all that can be."""
         indices = number_indices(encoding)
-        extents = {columns[i].name: _extent_of(columns[i], is_a_design) for i in indices}
+        extents = {
+            table.columns[i].name: _extent_of(table.columns[i], is_a_design) for i in indices
+        }
+        targets = {own.name: _extent_of(own, False) for own in table.targets if not own.levels}
         if len(indices) > MOST_NUMBERS:
-            return cls(extents=extents, relations=(), clusters=(), radius=1)
+            return cls(extents=extents, targets=targets)
 
-        columns = _distinct_sample(columns)
+        columns = _distinct_sample(table.columns)
         values = np.array([columns[index].values for index in indices]).T
         relations = []
         if indices:
@@ -86,14 +95,19 @@ class Region(Options):
                 Cluster(mean=mean.tolist(), covariance=covariance.tolist(), reach=reach, levels=own)
             )
         return cls(
-            extents=extents, relations=tuple(relations), clusters=tuple(clusters), radius=radius
+            extents=_with_typical_values_on(relations, extents),
+            targets=targets,
+            relations=tuple(relations),
+            voids=Voids.fit(encoding, columns),
+            clusters=tuple(clusters),
+            radius=radius,
         )
 
     def fits(self, encoding: Encoding) -> bool:
         """Tells whether its names and sizes are those of the encoding."""
         numbers = [encoding.columns[index].name for index in number_indices(encoding)]
         categories = {code.name for code in encoding.columns} - set(numbers)
-        if list(self.extents) != numbers:
+        if list(self.extents) != numbers or (self.voids and not self.voids.fits(encoding)):
             return False
         if any(not set(relation.factors) <= set(numbers) for relation in self.relations):
             return False
@@ -122,15 +136,38 @@ def _distinct_sample(columns: Sequence[Column]) -> list[Column]:
 def _extent_of(column: Column, is_a_design: bool) -> Extent:
     values = np.sort(column.values[~column.missing])
     if not len(values):
-        return Extent(low=0, high=0, is_whole=False)
+        return Extent(low=0, high=0, is_whole=False, typical=0)
     reach = np.ptp(values) / 100
     inner = min(len(values) - 1, 1 + len(values) // 100)
-    is_a_flag = set(np.unique(values).tolist()) <= {0, 1}
     return Extent(
         low=_roundest(values[0], min(values[inner], values[0] + reach)),
         high=0.0 - _roundest(-values[-1], min(-values[-1 - inner], reach - values[-1])),
-        is_whole=is_a_flag or not (is_a_design or (values % 1).any()),
+        is_whole=not (values % 1).any() and (_is_a_flag(values) or not is_a_design),
+        typical=float(np.median(values)),
     )
+
+
+def _is_a_flag(values: Array) -> bool:
+    """Tells whether they are only two neighbouring whole numbers, with nothing between them."""
+    return bool(np.ptp(values) <= 1 and not (values % 1).any())
+
+
+def _with_typical_values_on(
+    relations: list[Relation], extents: dict[str, Extent]
+) -> dict[str, Extent]:
+    """The medians of a mixture's parts seldom add up to 100. Each moves by its range."""
+    if not relations:
+        return extents
+    factors = np.array([[own.factors.get(name, 0) for name in extents] for own in relations])
+    medians, lengths = np.array([(own.typical, own.high - own.low) for own in extents.values()]).T
+    shortfalls = [own.total for own in relations] - factors @ medians
+    moved = medians + np.sqrt(lengths) * np.linalg.lstsq(factors * np.sqrt(lengths), shortfalls)[0]
+    return {
+        name: own.model_copy(update={"typical": float(f"{value:.6g}")}) if is_used else own
+        for (name, own), value, is_used in zip(
+            extents.items(), moved, np.count_nonzero(factors, axis=0), strict=True
+        )
+    }
 
 
 def _roundest(low: float, high: float) -> float:
@@ -149,7 +186,7 @@ def _roundest(low: float, high: float) -> float:
 def _blur(scaled: Array, column: Column) -> float:
     """A column with few levels is blurred, so that the values between them are inside too."""
     distinct = np.unique(scaled[~column.missing])
-    if len(distinct) < 2 or set(column.values[~column.missing].tolist()) <= {0, 1}:
+    if len(distinct) < 2 or _is_a_flag(column.values[~column.missing]):
         return _LEAST_BLUR
     return _LEAST_BLUR + float(np.median(np.diff(distinct))) ** 2 / 12
 

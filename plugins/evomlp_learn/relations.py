@@ -6,9 +6,13 @@ import numpy as np
 
 from evomlp import Array, Options
 
-_MOST_UNEXPLAINED = 1e-3
-"""A column follows from others if they leave under this share of its variance."""
+_MOST_UNEXPLAINED = 5e-3
+"""A column may follow from others if they leave under this share of its variance."""
 _LEAST_SPARE_ROWS = 3
+_MOST_DIGITS = 2
+"""An equation that people made has round factors."""
+_PRECISION = 1e-6
+_MOST_RELATIONS = 8
 
 
 class Relation(Options):
@@ -37,12 +41,13 @@ def find_relations(names: Sequence[str], values: Array) -> list[Relation]:
     for index in np.flatnonzero(np.ptp(values, axis=0) > 0).tolist():
         if _follows(values[:, index], values[:, independent]):
             used = _fewest(values[:, index], values, independent)
-            relations.append(
-                _relation([names[i] for i in (*used, index)], values[:, [*used, index]])
-            )
+            relation = _relation([names[i] for i in (*used, index)], values[:, [*used, index]])
+            if relation:
+                relations.append(relation)
         else:
             independent.append(index)
-    return relations
+    # So many can only be a smooth curve that was measured at many points.
+    return relations if len(relations) <= _MOST_RELATIONS else []
 
 
 def _regress(column: Array, others: Array) -> tuple[Array, Array]:
@@ -71,19 +76,36 @@ def _fewest(column: Array, values: Array, indices: list[int]) -> list[int]:
     return kept if _follows(column, values[:, kept]) else indices
 
 
-def _relation(names: list[str], values: Array) -> Relation:
-    """Takes the roundest numbers that fit nearly as well as any, so that 100 is not 99.998."""
+def _relation(names: list[str], values: Array) -> Relation | None:
+    """Takes the roundest numbers that fit nearly as well as any, so that 100 is not 99.998.
+
+    It is None unless the rounding of the cells explains all that is left. Two columns that are
+    merely alike may differ in just what matters.
+    """
     slopes, residuals = _regress(values[:, -1], values[:, :-1])
     allowed = 1.5 * np.sqrt(np.mean(residuals**2)) + 1e-9 * values[:, -1].std()
-    for digits in range(1, 16):
+    for digits in range(1, _MOST_DIGITS + 1):
         factors = np.array([float(f"{-slope:.{digits}g}") for slope in slopes] + [1.0])
         sums = values @ factors
         if sums.std() <= allowed:
             break
+    else:
+        return None
     totals = [0.0, *(float(f"{sums.mean():.{digits}g}") for digits in range(1, 16))]
     total = next((each for each in totals if abs(each - sums.mean()) <= allowed), totals[-1])
+    if np.abs(sums - total).max() > np.abs(factors) @ [_rounding(own) for own in values.T]:
+        return None
     return Relation(
         factors=dict(zip(names, factors.tolist(), strict=True)),
         total=total,
         tolerance=float(f"{1.1 * np.abs(sums - total).max():.2g}"),
     )
+
+
+def _rounding(values: Array) -> float:
+    """Returns how far a cell may be from the true value, by the decimals that the column has."""
+    least = _PRECISION * np.abs(values).max()
+    for decimals in range(12):
+        if np.abs(values.round(decimals) - values).max() <= 1e-6 * least:
+            return 0.5 * 10.0**-decimals + least
+    return least

@@ -98,11 +98,28 @@ def score_file(
     for index, target in enumerate(model.targets):
         own = [promise for promise in promises if promise.target == target]
         checks += _checks(model, target, tested.of_target(index), measures, own)
+        if not model.classes:
+            notes += _notes_on_errors(target, tested.of_target(index))
     if promises and promises[0].measure not in measures:
         notes.append(f"it was trained for your own {promises[0].measure}; --metric can name that")
     if not model.classes and not model.margins:
         notes.append(NO_INTERVALS)
     return Scorecard(checks, len(tested.actual), notes, tested.confusion if model.classes else None)
+
+
+def _notes_on_errors(target: str, tested: Tested) -> list[str]:
+    """Tells of one row or of an offset that holds most of the error. The units are lines."""
+    errors = (tested.actual.values - tested.answers[MODEL].values)[:, 0]
+    squares = tested.weights * errors**2
+    if len(errors) < FEWEST_ROWS:
+        return []
+    if squares.max() > squares.sum() / 2:
+        return [f"{target}: line {tested.units[squares.argmax()]} alone has most of the error"]
+    bias = float(np.average(errors, weights=tested.weights))
+    if bias**2 > squares.mean() / 2:
+        side = "above" if bias > 0 else "below"
+        return [f"{target}: the values are {abs(bias):.3g} {side} the predictions on average"]
+    return []
 
 
 def _measures(model: TrainedModel, actual: Targets, metric: str | None) -> dict[str, Fitness]:
@@ -160,6 +177,8 @@ def _against(
     shortfall = promised - check.score if measure.higher_is_better else check.score - promised
     is_one_class = bool(tested.actual.classes) and np.ptp(tested.actual.labels) == 0
     can_tell = rows >= FEWEST_ROWS and np.isfinite(shortfall + luck)
+    if tested.actual.classes and measure.ideal == 1 and luck >= promised:
+        can_tell = False  # Even a score of 0 would pass.
     if is_one_class and check.measure not in _MEASURES_OF_ANY_CLASSES:
         can_tell = False
     held = bool(shortfall <= luck) if can_tell else None
@@ -169,7 +188,7 @@ def _against(
 def _answered(model: TrainedModel, path: Path, options: ReadOptions) -> tuple[Tested, list[str]]:
     """Reads the file block by block, and keeps only the targets and the model's answers."""
     remarks = Remarks(model)
-    answers, actual, weights = [], [], []
+    answers, actual, weights, lines = [], [], [], []
     unlabelled = 0
     with open_blocks(path, options, [*model.kinds, *model.targets], model.reading) as sheets:
         for sheet in sheets:
@@ -178,6 +197,7 @@ def _answered(model: TrainedModel, path: Path, options: ReadOptions) -> tuple[Te
             rows = np.flatnonzero(~np.isnan(targets).any(axis=1))
             unlabelled += len(sheet) - len(rows)
             actual.append(targets[rows])
+            lines.append(sheet.lines[rows])
             weights.append(_read_weights(model, sheet, rows))
             for part in parts_of(remarks.as_trained([column.take(rows) for column in columns])):
                 answers.append(Answers.of(model, model.encoding.inputs(part)))
@@ -190,10 +210,12 @@ def _answered(model: TrainedModel, path: Path, options: ReadOptions) -> tuple[Te
         notes.append(f"rows that lack the target, and are left out: {unlabelled:,}")
     if "weight" in model.about and _index_of_the_weight(model, sheet) is None:
         notes.append(f"it has no {model.about['weight']!r}, so unlike in training rows count alike")
-    return _tested(model, np.concatenate(actual), np.concatenate(weights), answers), notes
+    return _tested(model, answers, *map(np.concatenate, (actual, weights, lines))), notes
 
 
-def _tested(model: TrainedModel, actual: Array, weights: Array, parts: list[Answers]) -> Tested:
+def _tested(
+    model: TrainedModel, parts: list[Answers], actual: Array, weights: Array, lines: Array
+) -> Tested:
     positions = Column("row", np.arange(len(actual)))
     table = without_weightless_rows(Table([positions], positions, weights=weights))
     rows = table.target.values
@@ -202,7 +224,9 @@ def _tested(model: TrainedModel, actual: Array, weights: Array, parts: list[Answ
     targets = Targets(actual[rows], labels)
     if model.classes:
         targets = Targets(model.encoding.form.one_hot(labels).astype(float), labels, model.classes)
-    return Tested(targets, {MODEL: answers}, weights_of(table), np.zeros(len(rows), int), rows)
+    return Tested(
+        targets, {MODEL: answers}, weights_of(table), np.zeros(len(rows), int), lines[rows]
+    )
 
 
 def _index_of_the_weight(model: TrainedModel, sheet: Sheet) -> int | None:

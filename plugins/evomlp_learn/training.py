@@ -137,7 +137,7 @@ def final_model(table: Table, choices: Choices, measure: Fitness, seeds: list[in
     """Returns the model that the user asks for: the blend, or the simple network that it taught."""
     blend = build_model(table, choices, measure, seeds)
     model = simplified(blend, table, choices, seeds) if choices.simple else blend
-    region = Region.fit(model.encoding, table.columns, is_a_design(table))
+    region = Region.fit(model.encoding, table, is_a_design(table))
     return replace(model, region=region)
 
 

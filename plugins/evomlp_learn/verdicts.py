@@ -3,6 +3,7 @@
 import numpy as np
 
 from evomlp_learn.measures import title_of
+from evomlp_learn.selection import is_a_design
 from evomlp_learn.training import Training
 from evomlp_tables.wording import list_briefly
 
@@ -41,16 +42,25 @@ def standing(training: Training) -> str:
     """Returns a sentence on how the model of one target compares with the simple ones."""
     title = title_of(training.measure)
     if _lead_over_a_constant(training) <= training.least_clear_lead:
-        return f"By {title} it is not clearly better than a constant, so do not rely on it."
+        return f"By {title} it is not clearly better than {_constant(training)}, so be wary of it."
     if _remarks_on_simple_models(training):
         return f"By {title} it is clearly better than a constant, but not than the linear model."
     return f"By {title} it is better than both."
 
 
+def _constant(training: Training) -> str:
+    """Names the constant that the model fails to beat. In a sequence, that may be a later one."""
+    lead = training.estimates["model"].score - training.estimates["constant"].score
+    is_r2_in_time = training.tested.in_time_order and title_of(training.measure) == "r2"
+    if is_r2_in_time and lead > training.least_clear_lead:
+        return "each tested block's own mean"
+    return "a constant"
+
+
 def doubts_on(training: Training) -> list[str]:
     """Returns a warning for `optimize` on each target that the model has not clearly learnt."""
     return [
-        f"In training, the model of {name} was not clearly better than a constant, "
+        f"In training, the model of {name} was not clearly better than {_constant(own)}, "
         "so these inputs may be no better than any."
         for name, own in training.targets.items()
         if _lead_over_a_constant(own) <= own.least_clear_lead
@@ -85,6 +95,11 @@ def _remarks_on_simple_models(training: Training) -> list[str]:
     is_clear = lead > training.least_clear_lead
     if not is_clear:
         verdict = "not clearly better" if lead > 0 else "no better"
+        if _constant(training) != "a constant":
+            return [
+                f"The model beats a constant from earlier rows, but is {verdict} than "
+                f"{_constant(training)}, which could not have been known."
+            ]
         sentence = f"The model is {verdict} than a constant, which always gives the same answer."
         if title == "accuracy" and np.bincount(training.actual).max() > 0.7 * len(training.actual):
             sentence += " If a rare class is what matters, try --metric f1."
@@ -98,7 +113,8 @@ def _remarks_on_simple_models(training: Training) -> list[str]:
 
 def _remarks_on_leaks(training: Training) -> list[str]:
     """Names the columns that a score rests on, if it is too good to be true."""
-    if len(training.reliance) == 1 or not _is_too_good(training):
+    # The factors of a designed experiment were set beforehand, and should explain nearly all.
+    if len(training.reliance) == 1 or not _is_too_good(training) or is_a_design(training.table):
         return []
     threshold = _SHARE_OF_A_SUSPECT * max(training.reliance.values())
     suspects = [name for name, loss in training.reliance.items() if loss > threshold > 0]

@@ -13,7 +13,7 @@ from openpyxl.styles import Alignment, Font, PatternFill
 from openpyxl.worksheet.datavalidation import DataValidation
 
 from evomlp import InputError
-from evomlp_learn.cells import typical_value, unit_of
+from evomlp_learn.cells import hints_on, typical_value, unit_of
 from evomlp_learn.exportable import members_as_layers
 from evomlp_learn.exports.workbook_layers import (
     Calculation,
@@ -25,7 +25,7 @@ from evomlp_learn.exports.workbook_layers import (
     write_text,
 )
 from evomlp_learn.model import MIN_PROBABILITY, TrainedModel
-from evomlp_learn.outside import MARGIN
+from evomlp_learn.outside import usual_range
 from evomlp_tables import ColumnSchema
 from evomlp_tables.gaps import LEAST_IN_NINES, NINES
 from evomlp_training.encoding import CategoryCode, NumberCode
@@ -99,7 +99,7 @@ def _number(
     hint = "a date" if is_a_date else f"in {unit}, as a plain number" if unit else "a number"
     if code.seen:
         ends = [np.datetime64(round(x), "D") if is_a_date else f"{x:.7g}" for x in code.seen]
-        hint += f", from {ends[0]} to {ends[1]}"
+        hint += f", from about {ends[0]} to {ends[1]}"
     write_text(front.cell(row, 3), hint)
 
     typed = f"{_FRONT}!B{row}"
@@ -118,8 +118,7 @@ def _number(
 
     is_far = f"OR({scaled}<={literal(code.clip[0])},{scaled}>={literal(code.clip[1])})"
     if code.seen:
-        margin = MARGIN * (code.seen[1] - code.seen[0])
-        low, high = literal(code.seen[0] - margin), literal(code.seen[1] + margin)
+        low, high = map(literal, usual_range(code))
         is_far = f"OR({value}<{low},{value}>{high})"
     if_empty = '""' if code.saw_empty else '"never empty in training"'
     (reason,) = calculation.formulas(
@@ -256,7 +255,7 @@ def _lay_out(
     advice = "Type the inputs into the yellow cells. An empty one counts as unknown."
     if model.margins:
         advice += " Nine in ten true values lie from low to high."
-    write_text(front["A2"], advice)
+    write_text(front["A2"], " ".join([advice, *hints_on(model)]))
     for row, (name, formula) in enumerate([*answers, ("outside", warning)], start=4):
         write_text(front.cell(row, 1), name)
         cell = front.cell(row, 2, f"={formula}")

@@ -40,11 +40,12 @@ def why_not(trials: Trials, request: Request) -> str:
         where += f", with {listed(list(request.ranges | request.levels | request.steps))} as given"
     # The clusters already keep near to a relation, so it may be to blame without having stayed.
     keys = {key for index in conflict for key in trials.conditions[index].keys}
+    keys = keys or set(request.ranges)
     relations = range(len(request.conditions), len(trials.conditions))
     related = [index for index in relations if trials.conditions[index].keys & keys]
     conditions = [trials.conditions[index] for index in sorted({*conflict, *related})]
     if not conditions:
-        message = f"no row was found {where}, for which the aim is a number."
+        message = f"no row that gives the aim a value was found {where}."
     elif len(conditions) > 1:
         texts = "; ".join(condition.text for condition in conditions)
         message = f"these conditions cannot be met together {where}: {texts}."
@@ -52,7 +53,13 @@ def why_not(trials: Trials, request: Request) -> str:
         message = f"this condition cannot be met {where}: {conditions[0].text}."
         first, *further = conditions[0].comparisons()
         labels = {category.code.name for category in trials.variables.categories}
-        if not further and first.left.keys and not first.keys & labels and first.operator != "!=":
+        if (
+            conflict
+            and not further
+            and first.left.keys
+            and not first.keys & labels
+            and first.operator != "!="
+        ):
             value = first.left(trials.values(_nearest(trials, conflict).rows))[0]
             message += f" The nearest that was found has {number(value)} on its left."
     return (

@@ -12,6 +12,8 @@ from evomlp import Array
 from evomlp_learn.optimizing.formulas import Comparison
 from evomlp_learn.optimizing.variables import Number
 
+_ROUNDED_IN_TURN = 6
+"""Only about so many last numbers are made up for one by one. All others are rounded at once."""
 _MOST_STEPS = 10
 _NUDGE = 1e-6
 _NO_MOVE = 1e-10
@@ -51,6 +53,9 @@ class Equations:
         rows = self._solved(rows, may_move)
         for position, number in enumerate(self._involved):
             may_move[position] = False
+            if may_move.sum() >= _ROUNDED_IN_TURN + len(self._tolerances):
+                rows[:, number.index] = number.rounded(rows[:, number.index])
+                continue
             trial = rows.copy()
             trial[:, number.index] = number.rounded(rows[:, number.index])
             trial = self._solved(trial, may_move)

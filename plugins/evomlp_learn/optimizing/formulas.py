@@ -246,6 +246,8 @@ class _Parser:
             return self._named(name, rest, len(name))
         if quoted:
             return self._named(quoted[0][1:-1], rest, quoted.end())
+        if rest[0] in "%:":
+            raise InputError("write plain numbers: 45 for 45%, and 90 for the time 1:30")
         if not token:
             return self._named(re.split(r"(?<=.)[-+*/^(),<>=!]", rest)[0].strip(), rest, 0)
         if token["sign"]:

@@ -182,7 +182,7 @@ def _input_and_rest(
     name = text.partition("=")[0].strip()
     if name in model.targets:
         raise InputError(f"{name} is a target; give it --aim or --such-that")
-    raise InputError(f"the model has no input {name!r}. {suggest(name, model.kinds)}")
+    raise InputError(f"the model does not use a column {name!r}. {suggest(name, model.kinds)}")
 
 
 def _vocabulary(model: TrainedModel) -> Vocabulary:

@@ -16,6 +16,8 @@ from evomlp_learn.optimizing.variables import Variables
 from evomlp_learn.relations import Relation
 
 _FIRST_POINTS = 2400
+_ROWS_FOR_INFLUENCES = 50
+_PER_VOID = 0.1
 _EXACT, _NEARLY = 1e-9, 0.005
 """An equation among inputs may be off by the first share of its spread, and one with a prediction
 by the second."""
@@ -204,9 +206,8 @@ class Trials:
             ]
         )
         excess = patch.excess(rows) + _HOPELESS * ~np.isfinite(losses).all(axis=1)
-        if self._model.ellipsoid and not self._request.may_extrapolate:
-            terms = self._model.ellipsoid.terms(self._model.encoding, self.columns(rows))
-            excess += np.maximum(terms.sum(axis=1) - 1, 0)
+        if not self._request.may_extrapolate:
+            excess += self._unlikeness(rows)
         violations = [own.violation(partial(self._violation, values)) for own in self.conditions]
         tried = Tried(
             rows,
@@ -216,6 +217,32 @@ class Trials:
         )
         self._batches.append(tried)
         return tried
+
+    def _unlikeness(self, rows: Array) -> Array:
+        """Returns how far rows are in a void, or beyond where `predict` calls them outside."""
+        model, unlikeness = self._model, np.zeros(len(rows))
+        if model.ellipsoid:
+            terms = model.ellipsoid.terms(model.encoding, self.columns(rows))
+            unlikeness += np.maximum(terms.sum(axis=1) - 1, 0)
+        if model.region and model.region.voids:
+            unlikeness += _PER_VOID * model.region.voids.count(rows)
+        return unlikeness
+
+    def influences(self) -> Array:
+        """Returns how much each input moves a prediction or an aim, as a share of the most."""
+        rows = self._rng.permutation(self.tried.rows[:_FIRST_POINTS])[:_ROWS_FOR_INFLUENCES]
+        changed = np.tile(rows, (1 + rows.shape[1], 1, 1))
+        for column in range(rows.shape[1]):
+            changed[1 + column, :, column] = np.roll(rows[:, column], 1)
+        values = self.values(changed.reshape(-1, rows.shape[1]))
+        names = [f"probability_{name}" for name in self._model.classes]
+        outcomes = [values[ANSWER + name] for name in names or self._model.prediction_names]
+        outcomes += [aim.formula(values) for aim in self._request.aims]
+        by_column = np.nan_to_num(outcomes, posinf=0, neginf=0).reshape(
+            len(outcomes), -1, len(rows)
+        )
+        moves = np.abs(by_column[:, 1:] - by_column[:, :1]).mean(axis=2)
+        return (moves / moves.max(axis=1, keepdims=True).clip(1e-300)).max(axis=0)
 
     def _violation(self, values: Values, comparison: Comparison) -> Array:
         difference, tolerance = comparison.difference(values), self._tolerances[comparison]

@@ -11,7 +11,7 @@ from evomlp import Array, Column, InputError
 from evomlp_learn.cells import as_cell
 from evomlp_learn.model import TrainedModel
 from evomlp_learn.optimizing.request import Request
-from evomlp_learn.outside import MARGIN
+from evomlp_learn.outside import usual_range
 from evomlp_training.encoding import CategoryCode, NumberCode
 
 EXTRAPOLATE = "--extrapolate allows that, but the model knows nothing there."
@@ -123,11 +123,13 @@ def _range_of(
     if request.may_extrapolate:
         return low, high
 
-    margin = MARGIN * (code.seen[1] - code.seen[0])
+    least, most = usual_range(code)
     ends = " to ".join(as_cell(model, code, end) for end in usual)
     data = f"the training data, which have it from {ends}"
-    if low > code.seen[1] + margin or high < code.seen[0] - margin:
+    if low > most or high < least:
         raise InputError(f"{code.name} would be outside {data}. {EXTRAPOLATE}")
+    if low > code.seen[1] or high < code.seen[0]:
+        notes.append(f"{code.name} is a little outside {data}")
     if asked[0] > -np.inf and low < code.seen[0] < high:
         notes.append(f"{code.name} goes no lower than {data}")
         low = min(usual[0], high)

@@ -122,7 +122,7 @@ def charts_of(curves: Sequence[Curve], shown: dict[int, str], title: str) -> lis
     return charts
 
 
-def date_ticks(days: Array, count: int = 3) -> list[tuple[float, str]]:
+def date_ticks(days: Array, count: int = 2) -> list[tuple[float, str]]:
     """Returns a few ticks for an axis of days from 1970."""
     places = np.linspace(days.min(), days.max(), 2 * count + 1)[1::2]
     if len(days) > 2 * count:  # Monthly values then get the firsts of months.

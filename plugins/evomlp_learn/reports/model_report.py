@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from evomlp_learn.cells import unit_of
+from evomlp_learn.cells import unit_of, with_unit
 from evomlp_learn.measures import title_of
 from evomlp_learn.reports import tables
 from evomlp_learn.reports.accuracy_charts import charts_of_classes, charts_of_numbers
@@ -89,6 +89,14 @@ def _how_good_a_class(training: Training) -> str:
         f"{right['linear model']:.1%} and always saying {classes[shares.argmax()]} "
         f"for {shares.max():.1%}."
     )
+    if title_of(training.measure) != "accuracy":  # Accuracy is not what it was made for.
+        model, linear, constant = (
+            number(training.estimates[name].score, 3) for name in (MODEL, "linear model", CONSTANT)
+        )
+        text = (
+            f"Its {title_of(training.measure)} is {model}, where that of a linear model is "
+            f"{linear} and that of the best constant answer {constant}."
+        )
     recall, precision = (training.usual_scores[title][MODEL] for title in ("recall", "precision"))
     if len(classes) > 2:
         return f"{text} On average over the classes, it finds {recall:.0%} of a class's rows."
@@ -106,14 +114,11 @@ def _accuracy(training: Training, dependence: Dependence | None, predictions: st
         if own.model.classes:
             blocks.append(side_by_side(charts_of_classes(own.tested)))
         else:
-            blocks.append(side_by_side(charts_of_numbers(own.tested, _with_unit(training, name))))
+            blocks.append(
+                side_by_side(charts_of_numbers(own.tested, with_unit(training.model, name)))
+            )
     link = Link(f"Each tested row's prediction is in {predictions}.", predictions)
     return [*blocks, tables.mistakes(training), link]
-
-
-def _with_unit(training: Training, name: str) -> str:
-    unit = unit_of(training.model, name)
-    return f"{name} ({unit})" if unit else name
 
 
 def _what_matters(training: Training) -> list[Block]:
@@ -135,5 +140,5 @@ def _what_matters(training: Training) -> list[Block]:
     elif model.classes:
         drawn = [(dict(enumerate(model.classes)), "probability")]
     else:
-        drawn = [({i: ""}, _with_unit(training, name)) for i, name in enumerate(model.targets)]
+        drawn = [({i: ""}, with_unit(training.model, name)) for i, name in enumerate(model.targets)]
     return [*blocks, *(side_by_side(charts_of(curves, shown, title)) for shown, title in drawn)]

@@ -89,10 +89,9 @@ function whyOutside(values, encoded) {
   const reasons = [];
   model.columns.forEach((column, index) => {
     if (column.kind === "category") return;
-    const [low, high] = column.seen;
-    const margin = model.rangeMargin * (high - low);
+    const [low, high] = model.ranges[index];
     if (Number.isNaN(values[index]) && !column.saw_empty) reasons.push(`${column.name} is empty, which it never was`);
-    if (values[index] < low - margin || values[index] > high + margin) reasons.push(`${column.name} is outside its range`);
+    if (values[index] < low || values[index] > high) reasons.push(`${column.name} is outside its range`);
   });
   if (!reasons.length && model.ellipsoid && !model.ellipsoid.columns.some((index) => Number.isNaN(values[index]))) {
     const centred = model.ellipsoid.columns.map((index, i) => encoded[index][0] - model.ellipsoid.mean[i]);

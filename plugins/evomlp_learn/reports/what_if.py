@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from evomlp_learn.cells import as_cell, typical_value, unit_of
+from evomlp_learn.cells import as_cell, hints_on, typical_value, with_unit
 from evomlp_learn.exportable import members_as_layers
 from evomlp_learn.model import TrainedModel
-from evomlp_learn.outside import MARGIN
+from evomlp_learn.outside import usual_range
 from evomlp_learn.reports.charts import templates
 from evomlp_report.document import Html
 from evomlp_tables.gaps import LEAST_IN_NINES, NINES
@@ -31,7 +31,8 @@ def panel(model: TrainedModel, order: Sequence[str]) -> Html:
             model=model,
             fields=[fields[name] for name in order],
             in_view=_FIELDS_IN_VIEW,
-            units=[unit_of(model, name) for name in model.targets],
+            titles=[with_unit(model, name) for name in model.targets],
+            hints=hints_on(model),
             data=_as_data(model),
         )
     )
@@ -39,13 +40,13 @@ def panel(model: TrainedModel, order: Sequence[str]) -> Html:
 
 def _field_of(model: TrainedModel, code: NumberCode | CategoryCode) -> dict[str, Any]:
     if isinstance(code, CategoryCode):
-        return {"levels": (*code.known, *code.levels)}
+        return {"title": code.name, "levels": (*code.known, *code.levels)}
     assert model.region
     extent, value = model.region.extents[code.name], typical_value(model, code)
     length = extent.high - extent.low
     step = 1 if extent.is_whole else 10.0 ** np.floor(np.log10(length / 200 or 1))
     return {
-        "unit": unit_of(model, code.name),
+        "title": with_unit(model, code.name),
         "value": value,
         "text": as_cell(model, code, value) if code.kind == "date" else f"{value:.12g}",
         "low": f"{np.ceil(extent.low / step - 1e-9) * step:.12g}",
@@ -72,7 +73,9 @@ def _as_data(model: TrainedModel) -> dict[str, Any]:
         ],
         "decision": model.decision.model_dump(),
         "ellipsoid": model.ellipsoid and model.ellipsoid.model_dump(),
-        "rangeMargin": MARGIN,
+        "ranges": [
+            None if code.kind == "category" else usual_range(code) for code in encoding.columns
+        ],
         "nines": {"least": LEAST_IN_NINES, "fractions": NINES},
     }
 

@@ -26,8 +26,9 @@ def exact_model(inputs, **targets):
         for name, own in inputs.items()
     ]
     first, *further = (Column(name, values) for name, values in targets.items())
-    model = built(Table(columns, first, further_targets=further), candidates=[Quadratic()])
-    return replace(model, region=Region.fit(model.encoding, columns, is_a_design=False))
+    table = Table(columns, first, further_targets=further)
+    model = built(table, candidates=[Quadratic()])
+    return replace(model, region=Region.fit(model.encoding, table, is_a_design=False))
 
 
 @cache
@@ -173,6 +174,33 @@ def test_a_mixture_adds_up_without_being_told(decimals):
     assert [rows.a[0], rows.b[0], rows.c[0]] == pytest.approx([45, 40, 15], abs=0.5)
     with pytest.raises(InputError, match=r"a \+ b \+ c = 100, as in every training row"):
         best(model, maximize=["y"], such_that=["a + b + c <= 90"])
+
+
+def test_a_mixture_of_many_parts_adds_up_too():
+    parts = 100 * np.random.default_rng(0).dirichlet([3] * 15, 300)
+    model = exact_model(
+        {f"p{n}": own for n, own in enumerate(parts.T)}, y=parts[:, 0] - parts[:, 1]
+    )
+    rows = best(model, 1, evaluations=300, maximize=["y"])
+    assert rows.filter(regex=r"^p\d").sum(axis=1)[0] == pytest.approx(100, abs=1e-7)
+
+
+def test_candidates_differ_in_what_matters_and_a_record_is_called_one():
+    a, b, idle = np.random.default_rng(0).uniform(0, 1, (3, 200))
+    model = exact_model({"a": a, "b": b, "idle": idle}, y=a + b)
+    found = find_candidates(model, Request.of_options(model, maximize=["y"]), 3)
+    for first, second in itertools.combinations(pd.DataFrame(found.records)[["a", "b"]].values, 2):
+        assert np.linalg.norm(first - second) > 0.19
+    assert "these hardly change the prediction: idle" in found.notes
+    beyond = Request.of_options(model, maximize=["y"], ranges=["a=0:2"], extrapolate=True)
+    assert "only from about" in find_candidates(model, beyond, 1).remarks[0]
+
+
+def test_two_aims_that_can_both_be_met_give_one_row():
+    rows = best(hill(), 5, aim=["height=95", "cost=8"])
+    assert rows[["prediction_height", "prediction_cost"]].values.tolist() == [
+        pytest.approx([95, 8], abs=0.3)
+    ]
 
 
 def test_a_designs_best_lies_between_its_levels(cli):

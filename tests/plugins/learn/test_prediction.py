@@ -54,6 +54,19 @@ def test_another_spelling_of_a_cell_changes_nothing(changes, predict):
     assert predict(changes) == predict()
 
 
+def test_a_frame_of_text_is_read_as_the_training_file_was(model):
+    row = dict(zip(model.kinds, PLAIN, strict=False))
+    said = model.predict([row | {"day": "03/04/2024", "load": "1.250"}])
+    assert said["prediction"][0] == model.predict([row])["prediction"][0]
+
+
+def test_a_number_that_was_never_negative_is_outside_below_zero(model):
+    row = dict(zip(model.kinds, PLAIN, strict=False)) | {"t": "2"}
+    at_zero, below = model.predict([row | {"t (2)": 0}, row | {"t (2)": -0.1}])["outside"]
+    assert "t (2)" not in at_zero
+    assert "t (2) is -0.1" in below
+
+
 def test_a_row_may_stop_before_the_target(predict):
     assert predict(cells=7) == predict()
 
@@ -112,7 +125,7 @@ def test_rows_unlike_the_training_data_are_flagged_and_others_are_not(predict_mi
     reasons = {
         "300,150,A": "",
         "545,272,b": "",
-        "780,270,A": "cement is 780, outside the training range of 100 to 540",
+        "780,270,A": "cement is 780, outside the training range of about 100 to 540",
         "300,150,Z": "kind is 'Z', which is new or rare",
         ",150,A": "cement is empty, which it never was in training",
     }

@@ -68,9 +68,13 @@ def test_a_random_walk_cannot_be_predicted_for_later_rows(name, train):
     summary = train(FAULTS / name)
     assert scores(summary)["for later rows"] < 0
     assert scores(summary)["for rows in between these"] > 0.6
-    assert [remark for remark in summary["remarks"] if "intervals" not in remark] == [
-        "The model is no better than a constant, which always gives the same answer."
-    ]
+    remarks = {
+        "year-month.csv": "The model beats a constant from earlier rows, but is no better than "
+        "each tested block's own mean, which could not have been known.",
+        "log-date-time.csv": "The model is no better than a constant, which always gives the same "
+        "answer.",
+    }
+    assert [remark for remark in summary["remarks"] if "intervals" not in remark] == [remarks[name]]
 
 
 def test_a_log_with_a_real_law_keeps_its_score_for_later_rows(train):

@@ -15,7 +15,7 @@ from evomlp_training.encoding import Encoding
 
 def region_of(*columns):
     table = Table(columns, Column("y", np.arange(float(len(columns[0].values)))))
-    return Region.fit(Encoding.fit(table, SCALING), table.columns, is_a_design=False)
+    return Region.fit(Encoding.fit(table, SCALING), table, is_a_design=False)
 
 
 @pytest.mark.parametrize("decimals", [0, 2, 12])
@@ -73,3 +73,29 @@ def test_a_table_of_categories_alone_has_a_region():
     labels = np.random.default_rng(0).choice(["a", "b", "c"], 100)
     (cluster,) = region_of(Column.of_labels("kind", labels)).clusters
     assert sorted(cluster.levels["kind"]) == ["a", "b", "c"]
+
+
+def test_a_smooth_curve_at_many_points_gives_no_relations():
+    rng = np.random.default_rng(0)
+    spectra = rng.normal(size=(200, 4)) @ np.cos(np.arange(4)[:, None] * np.linspace(0, 3, 60))
+    assert find_relations(list(map(str, range(60))), spectra.round(5)) == []
+
+
+def test_the_typical_row_of_a_mixture_adds_up():
+    parts = 100 * np.random.default_rng(0).dirichlet([0.5] * 3, 100)
+    region = region_of(*(Column(name, own) for name, own in zip("abc", parts.T, strict=True)))
+    assert np.median(parts, axis=0).sum() < 90
+    assert sum(extent.typical for extent in region.extents.values()) == pytest.approx(100, abs=1e-3)
+
+
+def test_voids_are_what_never_occurs_together_and_chance_leaves_none():
+    rng = np.random.default_rng(0)
+    month, weekday = rng.integers(1, 13, 700), rng.integers(7, size=700)
+    heat = 15 - 10 * np.cos((month - 1) * np.pi / 6) + rng.normal(0, 2, 700)
+    working = Column.of_labels("working", np.where(weekday < 5, "yes", "no"))
+    values = np.column_stack([month, heat, weekday]).astype(float)
+    voids = region_of(*map(Column, ["month", "heat", "weekday"], values.T), working).voids
+    assert not voids.count(np.column_stack([values, weekday < 5])).any()
+    rows = np.array([[1, 6, 2, 1], [1, 25, 2, 1], [7, 25, 6, 1], [1, 25, 6, 1]])
+    assert voids.count(rows).tolist() == [0, 1, 1, 2]
+    assert region_of(*map(Column, "abcdefgh", rng.random((8, 500)))).voids is None

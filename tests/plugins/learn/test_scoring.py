@@ -45,6 +45,9 @@ def test_a_number_is_scored_as_scikit_learn_does_and_a_shift_breaks_the_promise(
     assert shifted["verdict"].startswith("The promise was broken")
     assert shifted["checks"][-1]["held"] is False
 
+    assert "above the predictions on average" in shifted["read"][-1]
+    assert "line 202 alone" in score([*rows, rows[0] | {"life": 300_000}])["read"][-1]
+
     alike = score([row for row in rows if 58 < row["heat"] < 62])
     assert alike["score"] < alike["promised"] - 0.1
     assert alike["held"] is True  # The errors are as promised, and only the rows vary less.

@@ -53,8 +53,7 @@ def with_future(
             "Give them with --future FILE, or in rows below the series' last value."
         )
     for column, own in zip(others, is_empty[:, :horizon], strict=True):
-        # Where a category is often empty, as one of holidays is, that is one of its values.
-        if own.any() and not (column.kind == "category" and column.missing[:known].any()):
+        if own.any():
             step = int(own.argmax()) + 1
             raise InputError(
                 f"{column.name!r} has no future value for step {step}{ending.after(step)}"

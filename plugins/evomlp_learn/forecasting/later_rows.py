@@ -34,8 +34,19 @@ class SeriesForm(Options):
 
     target: str
     others: dict[str, ColumnKind]
+    may_be_empty: tuple[str, ...]
+    """The categories among them of which an empty cell is a value, as in a column of holidays."""
     clock: ClockForm | None
     reading: TableSchema
+
+    def cleaned(self, column: Column) -> Column:
+        """Returns one of its columns, in which then only an unknown value is missing."""
+        if column.kind != "category":
+            return self.reading.of(column.name).without_gap_codes(column)
+        if column.name not in self.may_be_empty:
+            return column
+        codes = np.where(column.missing, len(column.levels), column.values)
+        return replace(column, values=codes, levels=(*column.levels, ""))
 
 
 class Marks(Options):
@@ -117,14 +128,8 @@ def read_later_rows(sheet: Sheet, form: SeriesForm, ending: Ending, has_values: 
         kinds[form.target] = "number"
     indices = find_columns(sheet, kinds, () if has_values else [form.target], form.reading)
     columns = [
-        read_as_trained(sheet, index, name, kind, form.reading)
+        form.cleaned(read_as_trained(sheet, index, name, kind, form.reading))
         for index, (name, kind) in zip(indices, kinds.items(), strict=True)
-    ]
-    columns = [
-        column
-        if column.kind == "category"
-        else form.reading.of(column.name).without_gap_codes(column)
-        for column in columns
     ]
     values = columns.pop().values if has_values else np.full(len(sheet), np.nan)
 

@@ -116,16 +116,17 @@ def read_series(
         timeline, steps = _place_in_time(sheet, clock, rows, notes)
         later_steps = _steps_of_later_rows(clock, timeline, later_rows)
         all_steps = np.append(steps, steps[-1] + later_steps)
+        form = _form_of(sheet, target_column, read_others, clock, rows)
         return Series(
             name=target_column.column.name,
             values=at_steps(target_column.column.take(rows), steps).values,
             notes=notes,
             timeline=timeline,
             others=[
-                at_steps(read.column.take(np.append(rows, later_rows)), all_steps)
+                at_steps(form.cleaned(read.column).take(np.append(rows, later_rows)), all_steps)
                 for read in read_others
             ],
-            form=_form_of(sheet, target_column, read_others, clock),
+            form=form,
         )
 
 
@@ -146,7 +147,7 @@ def _read_other(sheet: Sheet, index: int, is_as_written: bool) -> ReadColumn:
 
 
 def _form_of(
-    sheet: Sheet, target: ReadColumn, others: list[ReadColumn], clock: Clock | None
+    sheet: Sheet, target: ReadColumn, others: list[ReadColumn], clock: Clock | None, rows: Array
 ) -> SeriesForm:
     schemas = {read.column.name: read.schema for read in (target, *others)}
     clock_form = ClockForm.of(sheet, clock) if clock else None
@@ -155,6 +156,11 @@ def _form_of(
     return SeriesForm(
         target=target.column.name,
         others={read.column.name: read.column.kind for read in others},
+        may_be_empty=tuple(
+            read.column.name
+            for read in others
+            if read.column.kind == "category" and read.column.missing[rows].any()
+        ),
         clock=clock_form,
         reading=sheet.schema(schemas),
     )

@@ -94,6 +94,16 @@ def test_future_values_that_do_not_fit_are_refused(change, options, message, cli
     assert message in cli("forecast", past, *WITH, "--future", future, *options, status=2).err
 
 
+def test_a_column_of_holidays_may_be_empty_on_other_days(forecast, predict):
+    frame = loads(105).assign(holiday=["feast" if n % 9 == 0 else "" for n in range(105)])
+    frame["load"] = (frame.load / 100 - 50 * (frame.holiday != "")).round(2)
+    options = ["--target", "load", "--with", "holiday", "--out", "h.model"]
+    below = frame[:103].assign(load=frame.load[:100])
+    assert len(forecast(saved(below, "l.csv"), *options)["forecast"]) == 3
+    said = predict("h.model", saved(frame[100:].assign(load=frame.load[:102]), "n.csv"))
+    np.testing.assert_allclose(said.forecast, frame.load[102:], atol=1)
+
+
 def test_other_columns_need_future_values(cli):
     assert "--future FILE" in cli("forecast", saved(loads(), "l.csv"), *WITH, status=2).err
 

@@ -10,7 +10,7 @@ from evomlp_cli import options
 if TYPE_CHECKING:
     from evomlp_learn.optimizing.description import Candidates
 
-_MOST_CANDIDATES = 100
+_MOST_CANDIDATES = 30
 
 
 def _repeatable(text: str, metavar: str, panel: str, *names: str) -> Any:

@@ -94,22 +94,20 @@ def _by_aim(aim: int, tried: Tried) -> tuple[Array, Array]:
 
 
 def _distinct(trials: Trials, count: int, influences: Array) -> Array:
-    """Each search must keep away from the best rows so far, which a later one may yet replace."""
+    """Each search keeps away from the rows so far. A later one may beat those, so all are redone."""
     weights = np.square(np.minimum(influences / _FULL_INFLUENCE, 1))
     away_from = partial(_away_from, trials.variables, weights)
-    for known in range(1, count):
-        rows = _greedily(trials, known, away_from)
-        if len(rows) < known:
-            break
-        trials.search(away_from(rows))
-    return _greedily(trials, count, away_from)
+    _one_by_one(trials, count, away_from, trials.search)
+    return _one_by_one(trials, count, away_from, trials.best)
 
 
-def _greedily(trials: Trials, count: int, away_from: Callable[[Array], Goal]) -> Array:
+def _one_by_one(
+    trials: Trials, count: int, away_from: Callable[[Array], Goal], find: Callable[[Goal], Tried]
+) -> Array:
     rows = trials.best(partial(_by_aim, 0)).rows
     while len(rows) < count:
         goal = away_from(rows)
-        best = trials.best(goal)
+        best = find(goal)
         if goal(best)[1].any():
             break
         rows = np.vstack([rows, best.rows])

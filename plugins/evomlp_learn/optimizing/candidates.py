@@ -94,7 +94,7 @@ def _by_aim(aim: int, tried: Tried) -> tuple[Array, Array]:
 
 
 def _distinct(trials: Trials, count: int, influences: Array) -> Array:
-    """Each search keeps away from the rows so far. A later one may beat those, so all are redone."""
+    """Each search keeps away from the rows so far. It may beat those, so they are chosen anew."""
     weights = np.square(np.minimum(influences / _FULL_INFLUENCE, 1))
     away_from = partial(_away_from, trials.variables, weights)
     _one_by_one(trials, count, away_from, trials.search)

@@ -108,13 +108,17 @@ def squared_distances(numbers: Array, means: Array, whitening: Array) -> Array:
     return np.vecdot(whitened, whitened).T
 
 
-def cover(points: Points) -> tuple[Mixture, float]:
-    """Returns clusters, and the distance from the nearest within which 95% of new rows lie."""
+def cover(points: Points, subjects: int | None = None) -> tuple[Mixture, float]:
+    """Returns clusters, and the distance from the nearest within which 95% of new rows lie.
+
+    If the rows come from only so many subjects, the clusters are few enough not to single one out.
+    """
     rows, numbers = points.numbers.shape
+    cases = min(rows, subjects or rows)
     sizes = [
         size
         for size in _SIZES[1:]
-        if 3 * _LEAST_ROWS * size <= rows and size * numbers**2 <= _MOST_COVARIANCES
+        if 3 * _LEAST_ROWS * size <= cases and size * numbers**2 <= _MOST_COVARIANCES
     ]
     best_size, (best, squares) = 1, _cross_validated(points, 1)
     for size in sizes:

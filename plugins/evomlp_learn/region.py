@@ -80,7 +80,8 @@ class Region(Options):
         blur = [_blur(numbers[:, position], columns[i]) for position, i in enumerate(indices)]
         levels, has_level = _levels(encoding, columns)
         points = Points(_filled(numbers), has_level, np.array(blur))
-        mixture, radius = cover(points)
+        subjects = None if table.groups is None else len(np.unique(table.groups))
+        mixture, radius = cover(points, subjects)
         nearest = mixture.log_likelihoods(points).argmax(axis=1)
         clusters = []
         for index in np.unique(nearest):

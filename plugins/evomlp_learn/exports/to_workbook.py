@@ -36,7 +36,7 @@ _FRONT = "Predict"
 _DAYS_BEFORE_1970 = 25_569
 """A spreadsheet counts its days from the end of 1899."""
 _DATE = "yyyy-mm-dd"
-_BOLD = Font(bold=True)
+_BOLD = Font(name="Calibri", bold=True)
 
 
 def workbook_bytes(model: TrainedModel) -> bytes:
@@ -251,7 +251,7 @@ def _lay_out(
     front: Any, model: TrainedModel, answers: list[tuple[str, str]], warning: str, first_input: int
 ) -> None:
     write_text(front["A1"], f"A model of {', '.join(model.targets)}")
-    front["A1"].font = Font(bold=True, size=14)
+    front["A1"].font = Font(name="Calibri", bold=True, size=14)
     advice = "Type the inputs into the yellow cells. An empty one counts as unknown."
     if model.margins:
         advice += " Nine in ten true values lie from low to high."
@@ -262,14 +262,25 @@ def _lay_out(
         if name.startswith("prediction"):
             cell.font = _BOLD
         if name != "outside":
+            cell.number_format = _number_format(model, (row - 4) // 3)
             cell.alignment = Alignment(horizontal="right")
     for column, title in enumerate(("input", "value", "what it takes", "remark"), start=1):
         front.cell(first_input - 1, column, title).font = _BOLD
+    front.cell(first_input - 1, 2).alignment = Alignment(horizontal="right")
+    front.cell(first_input - 1, 3).alignment = Alignment(horizontal="left", indent=1)
     for row, name in enumerate(model.kinds, start=first_input):
         write_text(front.cell(row, 1), name)
         front.cell(row, 2).fill = PatternFill("solid", fgColor="FFF2CC")
         front.cell(row, 2).alignment = Alignment(horizontal="right")
-        front.cell(row, 3).alignment = Alignment(indent=1)
+        front.cell(row, 3).alignment = Alignment(horizontal="left", indent=1)
     longest = max(map(len, [*model.kinds, *(name for name, _ in answers)]))
     for letter, width in zip("ABCD", (min(60, longest + 4), 18, 42, 28), strict=True):
         front.column_dimensions[letter].width = width
+
+
+def _number_format(model: TrainedModel, target: int) -> str:
+    """A number is shown to about a thousandth of its target's standard deviation."""
+    if model.classes:
+        return "0.0%"
+    decimals = 3 - int(np.floor(np.log10(abs(model.encoding.target_codes[target].scale))))
+    return "0.0000E+00" if decimals > 9 else f"{0:.{max(0, decimals)}f}"

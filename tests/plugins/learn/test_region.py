@@ -99,3 +99,11 @@ def test_voids_are_what_never_occurs_together_and_chance_leaves_none():
     rows = np.array([[1, 6, 2, 1], [1, 25, 2, 1], [7, 25, 6, 1], [1, 25, 6, 1]])
     assert voids.count(rows).tolist() == [0, 1, 1, 2]
     assert region_of(*map(Column, "abcdefgh", rng.random((8, 500)))).voids is None
+
+
+def test_no_cluster_is_one_subject():
+    rng = np.random.default_rng(0)
+    subject = np.repeat(np.arange(8), 60)
+    inputs = rng.normal(size=(8, 3))[subject] + rng.normal(0, 0.01, (480, 3))
+    table = Table.from_arrays(inputs, Column("y", inputs[:, 0]), groups=subject)
+    assert len(Region.fit(Encoding.fit(table, SCALING), table, is_a_design=False).clusters) == 1

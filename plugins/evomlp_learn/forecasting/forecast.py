@@ -25,6 +25,7 @@ from evomlp_learn.forecasting.forecaster import MIN_WINDOWS, Forecaster, fit_for
 from evomlp_learn.forecasting.smoothing import Smoother
 from evomlp_learn.recipes import Choices
 from evomlp_learn.training import Progress
+from evomlp_report.document import rounded
 
 MAX_LAGS = 1000
 MAX_HORIZON = 1000
@@ -65,7 +66,7 @@ class Steps:
             if self.times:
                 record["time"] = self.times[index]
             for name, own in (("forecast", self.values), ("low", self.low), ("high", self.high)):
-                record[name] = float(f"{own[index]:.12g}")
+                record[name] = rounded(own[index])
             records.append(record)
         return records
 

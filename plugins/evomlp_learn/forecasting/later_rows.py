@@ -24,6 +24,7 @@ CLOCKS_CHANGE = (
     "change of the clocks; write the times with their zone to avoid that"
 )
 _VALUES_IN_A_DIGEST = 12
+_LEAST_DISTINCT_VALUES = 4
 _MOST_STEPS = 1_000_000
 _LEEWAY = 0.1
 """In steps. A day is an hour longer or shorter when the clocks change."""
@@ -81,8 +82,8 @@ class Ending:
             longest_step = float(np.diff(timeline.ticks).max())
         marks = Marks(
             length=len(values),
-            first_values=_digest(values[:_VALUES_IN_A_DIGEST]),
-            last_values=_digest(values[-_VALUES_IN_A_DIGEST:]),
+            first_values=_mark(values[:_VALUES_IN_A_DIGEST]),
+            last_values=_mark(values[-_VALUES_IN_A_DIGEST:]),
             longest_step=longest_step,
         )
         return cls(timeline.last_stretch() if timeline else None, marks)
@@ -245,10 +246,15 @@ def _first_new_row(values: Array, marks: Marks, remarks: list[str]) -> int:
             if _digest(window) == marks.last_values:
                 return row + _VALUES_IN_A_DIGEST
     remarks.append(
-        f"the series has no dates, and the {_VALUES_IN_A_DIGEST} values that it ended with are not "
-        "here, so every row is taken to be new; if some are not, the forecast is wrong"
+        "the series has no dates, and its values do not show where it ended, "
+        "so every row is taken to be new; if some are not, the forecast is wrong"
     )
     return 0
+
+
+def _mark(values: Array) -> str:
+    """Returns the values' digest, or "" if they could well occur again, as a run of zeros does."""
+    return _digest(values) if len(np.unique(values)) >= _LEAST_DISTINCT_VALUES else ""
 
 
 def _digest(values: Array) -> str:

@@ -245,6 +245,17 @@ def test_a_corrected_value_does_not_make_a_series_without_times_look_new(forecas
         load_model("s.model").predict(frame.load[60:])
 
 
+@pytest.mark.parametrize("zeros_come_first", [True, False])
+def test_a_run_of_zeros_does_not_make_new_rows_look_old(zeros_come_first, forecast, cli):
+    rng = np.random.default_rng(0)
+    known = np.append(np.zeros(12), rng.integers(1, 9, 18))[:: 1 if zeros_come_first else -1]
+    forecast(saved(pd.DataFrame({"y": known}), "s.csv"), "--out", "s.model")
+    newer = pd.DataFrame({"y": np.append(np.zeros(12), rng.integers(1, 9, 28))})
+    notes = cli("predict", "s.model", saved(newer, "n.csv")).err
+    assert "40 newer values" in notes
+    assert "every row is taken to be new" in notes
+
+
 def test_rows_that_cannot_be_placed_are_refused(forecast, cli):
     rng = np.random.default_rng(0)
     days = np.datetime64("2024-01-01") + rng.integers(1, 5, 60).cumsum()
